@@ -1,0 +1,170 @@
+"""The unit that a step works on, in the library and in the flow alike."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from curator_core.data import cudf_bridge
+from curator_core.data.backends import Backend, backend_of
+from curator_core.data.records import FrameRecords, Records, to_series
+from curator_core.data.texts import Texts
+from curator_core.data.trail import Rejection, Trail, Unreadable, score_column
+from curator_core.kernels.jit import Floats, Ints, Mask
+
+
+@dataclass(frozen=True)
+class Column:
+    """Values (Texts or a series) for the rows that were alive when they were made."""
+
+    rows: Ints
+    values: Any
+
+    def at(self, rows: Ints) -> Column:
+        if len(rows) == len(self.rows):
+            return self
+        return Column(rows, self.values.take(np.searchsorted(self.rows, rows)))
+
+
+class Batch:
+    """A few megabytes of records, with what steps have rejected and changed so far.
+
+    A step sees only the documents still alive. Every array that it gets or gives has one entry for each of them.
+    Fields are decoded when first asked for, and rejecting documents copies no text.
+    """
+
+    def __init__(
+        self,
+        records: Records,
+        text_field: str = "text",
+        *,
+        id_field: str = "id",
+        file: str = "",
+        numbers: Ints | None = None,
+        unreadable: list[Unreadable] | None = None,
+    ) -> None:
+        self.records = records
+        self.text_field = text_field
+        self.id_field = id_field
+        self.file = file
+        self.numbers = np.arange(1, len(records) + 1) if numbers is None else numbers
+        """Each record's line or row in its file."""
+        self.unreadable = unreadable or []
+        self.backend: Backend = backend_of(records.frame) if isinstance(records, FrameRecords) else "pandas"
+        self.rows: Ints = np.arange(len(records))
+        """The positions in `records` of the documents still alive."""
+        self.trail = Trail()
+        self.changes: dict[str, Column] = {}
+        self.dropped: set[str] = set()
+        self.notes: dict[str, Column] = {}
+        """Columns that steps hand on but that are not written."""
+        self._texts: dict[str, Column] = {}
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def fields(self) -> list[str]:
+        stored = [field for field in self.records.fields() if field not in self.dropped]
+        return stored + [field for field in self.changes if field not in stored]
+
+    def values(self, field: str) -> Any:
+        """A field as it is held, as Texts or as a series of either backend."""
+        if field in self.changes:
+            self.changes[field] = self.changes[field].at(self.rows)
+            return self.changes[field].values
+        return self._whole(self.records.series(field)).at(self.rows).values
+
+    def texts(self, field: str | None = None) -> Texts:
+        """A field of strings, by default the text, ready for a kernel."""
+        field = field or self.text_field
+        if field in self._texts:
+            column = self._texts[field]
+        elif field in self.changes:
+            column = Column(self.rows, Texts.of(on_host(self.values(field))))
+        else:
+            column = self._whole(self.records.texts(field))
+        self._texts[field] = column.at(self.rows)
+        return self._texts[field].values
+
+    def series(self, field: str | None = None) -> Any:
+        """A field, by default the text, as a series of the batch's backend."""
+        values = to_series(self.values(field or self.text_field))
+        if self.backend == "pandas":
+            return on_host(values)
+        return values if backend_of(values) == "cudf" else cudf_bridge.to_device(values)
+
+    def ids(self) -> Texts:
+        return self.record_ids().take(self.rows)
+
+    def record_ids(self) -> Texts:
+        """The id of every record, alive or not. One that has none is known by its file and number."""
+        ids = self.records.labels(self.id_field)
+        unnamed = np.flatnonzero(ids.is_null())
+        return ids.replace(unnamed, position_ids(self.file, self.numbers[unnamed]))
+
+    def set(self, field: str | None, values: Any) -> None:
+        """Add or replace a field, by default the text."""
+        field = field or self.text_field
+        if field in self._texts and values is self._texts[field].values:
+            return
+        self.changes[field] = self._column(values)
+        self._texts.pop(field, None)
+        self.dropped.discard(field)
+
+    def drop(self, field: str) -> None:
+        self.changes.pop(field, None)
+        self._texts.pop(field, None)
+        self.dropped.add(field)
+
+    def set_note(self, name: str, values: Any) -> None:
+        self.notes[name] = self._column(values)
+
+    def note(self, name: str) -> Any:
+        return self.notes[name].at(self.rows).values
+
+    def score(self, values: Floats | Ints, rule: str = "") -> None:
+        """Put a score in the ledger. `rule` tells several scores of one step apart."""
+        scores = self.trail.scores.setdefault(score_column(self.trail.step, rule), np.full(len(self.records), np.nan))
+        scores[self.rows] = values
+
+    def reject(
+        self, mask: Mask, rule: str | None = None, duplicate_of: Texts | None = None, similarity: Floats | None = None
+    ) -> None:
+        """Remove documents. `duplicate_of` and `similarity` have one entry for each document removed."""
+        if mask.any():
+            self.trail.rejections.append(Rejection(self.rows[mask], self.trail.step, rule, duplicate_of, similarity))
+            self.rows = self.rows[~mask]
+
+    def tally(self, name: str, amount: float) -> None:
+        """Add to one of the step's counts in the summary."""
+        self.trail.tallies[self.trail.step][name] += amount  # type: ignore[assignment]
+
+    def subset(self, positions: Ints) -> Batch:
+        """Some of the living documents, in order, as a batch whose changes and trail are its own."""
+        part = Batch(self.records, self.text_field, id_field=self.id_field, file=self.file, numbers=self.numbers)
+        part.backend, part.rows, part.dropped = self.backend, self.rows[positions], set(self.dropped)
+        part.changes, part.notes, part._texts = dict(self.changes), dict(self.notes), dict(self._texts)
+        return part
+
+    def forget_scans(self) -> None:
+        for column in self._texts.values():
+            column.values.forget_scans()
+
+    def _whole(self, values: Any) -> Column:
+        return Column(np.arange(len(self.records)), values)
+
+    def _column(self, values: Any) -> Column:
+        if len(values) != len(self):
+            raise ValueError(f"Got {len(values)} values for {len(self)} documents.")
+        return Column(self.rows, values if isinstance(values, Texts) else to_series(values))
+
+
+def on_host(values: Any) -> Texts | pd.Series:
+    return values if isinstance(values, Texts) or backend_of(values) == "pandas" else cudf_bridge.to_host(values)
+
+
+def position_ids(file: str, numbers: Ints) -> Texts:
+    return Texts.of([f"{file}:{number}" for number in numbers.tolist()])

@@ -1,0 +1,108 @@
+"""Records as they were read. They never change: a batch keeps what steps did to them apart."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from curator_core.data.backends import backend_of
+from curator_core.data.cudf_bridge import to_host
+from curator_core.data.texts import Texts, is_text
+
+
+class Records(ABC):
+    """A dotted field name reaches into nested objects, unless a field has that very name."""
+
+    @abstractmethod
+    def __len__(self) -> int: ...
+
+    @abstractmethod
+    def fields(self) -> list[str]:
+        """The top-level fields that any record has."""
+
+    @abstractmethod
+    def series(self, field: str) -> Any:
+        """A field's values, null where a record lacks it."""
+
+    def texts(self, field: str) -> Texts:
+        values = self.series(field)
+        return Texts.of(values if backend_of(values) == "pandas" else to_host(values))
+
+    def labels(self, field: str) -> Texts:
+        """A field's values spelled as text, whatever their type."""
+        return Texts.of(self.series(field).astype("str"))
+
+
+class TableRecords(Records):
+    """Records from a file with a schema."""
+
+    def __init__(self, table: pa.Table) -> None:
+        self.table = table
+
+    def __len__(self) -> int:
+        return self.table.num_rows
+
+    def fields(self) -> list[str]:
+        return list(self.table.column_names)
+
+    def column(self, field: str) -> pa.ChunkedArray | None:
+        if field in self.table.column_names:
+            return self.table[field]
+        top, *path = field.split(".")
+        column = self.table[top] if top in self.table.column_names else None
+        for name in path:
+            if column is None or not pa.types.is_struct(column.type) or column.type.get_field_index(name) < 0:
+                return None
+            column = pc.struct_field(column, [name])
+        return column
+
+    def series(self, field: str) -> pd.Series:
+        column = self.column(field)
+        if column is None:
+            return pd.Series([None] * len(self), dtype=object)
+        return Texts.of(column).to_series() if is_text(column.type) else arrow_series(column)
+
+    def texts(self, field: str) -> Texts:
+        column = self.column(field)
+        return Texts.of(pa.nulls(len(self)) if column is None else column)
+
+
+class FrameRecords(Records):
+    """A partition of a dataset, in pandas or cuDF."""
+
+    def __init__(self, frame: Any) -> None:
+        self.frame = frame
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def fields(self) -> list[str]:
+        return list(self.frame.columns)
+
+    def series(self, field: str) -> Any:
+        if field in self.frame.columns:
+            return self.frame[field]
+        parent, _, name = field.rpartition(".")
+        if not parent:
+            raise KeyError(f"There is no field {field!r}. The fields are: {', '.join(map(str, self.fields()))}.")
+        values = [value.get(name) if isinstance(value, dict) else None for value in self.series(parent).tolist()]
+        return pd.Series(values, dtype=object).infer_objects()
+
+
+def arrow_series(column: pa.Array | pa.ChunkedArray) -> pd.Series:
+    """An Arrow column in pandas with its exact type."""
+    return pd.Series(pd.arrays.ArrowExtensionArray(column), copy=False)
+
+
+def to_series(values: Any) -> Any:
+    """Any column of values as a series."""
+    if isinstance(values, Texts):
+        return values.to_series()
+    if isinstance(values, pa.Array | pa.ChunkedArray):
+        return arrow_series(values)
+    if isinstance(values, np.ndarray | list):
+        return pd.Series(values)
+    return values

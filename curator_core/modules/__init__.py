@@ -1,0 +1,1 @@
+"""The contract that every step keeps, and the modules that combine and adapt steps."""

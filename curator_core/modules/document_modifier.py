@@ -1,0 +1,57 @@
+"""Modifiers: new text for each document."""
+
+from abc import abstractmethod
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import pandas as pd
+
+from curator_core.data.batch import Batch
+from curator_core.data.texts import STRING, Texts
+from curator_core.modules.document_filter import DocumentStep
+from curator_core.modules.functions import apply, batched
+
+
+@dataclass(eq=False)
+class DocumentModifier(DocumentStep):
+    """Rewrites each document. Subclasses define `modify_document`, which may be marked `@batched`.
+
+    `text_field` picks another field than the text to rewrite.
+    """
+
+    _: KW_ONLY
+    text_field: str | None = None
+
+    @abstractmethod
+    def modify_document(self, text: Any) -> Any: ...
+
+    def modify_batch(self, batch: Batch, field: str | None) -> None:
+        batch.set(field, apply(self.modify_document, batch.series(field)))
+
+    def process(self, batch: Batch) -> None:
+        self.modify_batch(batch, self.text_field)
+
+    def adds(self) -> dict[str | None, Any]:
+        return {self.text_field: STRING}
+
+
+@dataclass(eq=False)
+class TextsModifier(DocumentModifier):
+    """A modifier that rewrites a whole column at once. Subclasses define `rewrite`."""
+
+    @abstractmethod
+    def rewrite(self, texts: Texts) -> Texts:
+        """The new text. Returning `texts` itself says that nothing changed, and keeps its scans."""
+
+    @batched
+    def modify_document(self, text: str | pd.Series) -> Any:
+        """One new text, or a series of them for a series."""
+        if isinstance(text, str):
+            return self.rewrite(Texts.of([text])).to_list()[0]
+        return self.rewrite(Texts.of(text)).to_series(like=text)
+
+    def modify_batch(self, batch: Batch, field: str | None) -> None:
+        if type(self).modify_document is TextsModifier.modify_document:
+            batch.set(field, self.rewrite(batch.texts(field)))
+        else:
+            super().modify_batch(batch, field)
