@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from curator_core.data import cudf_bridge
 from curator_core.data.backends import Backend, backend_of
@@ -96,6 +95,14 @@ class Batch:
             return on_host(values)
         return values if backend_of(values) == "cudf" else cudf_bridge.to_device(values)
 
+    def text_bytes(self) -> int:
+        """The size of the living documents' text. Text that a step left on the GPU is not fetched for this."""
+        if self.text_field in self.dropped or not len(self):
+            return 0
+        if self.text_field in self.changes and cudf_bridge.is_on_device(self.values(self.text_field)):
+            return int(self.values(self.text_field).str.byte_count().sum())
+        return int(self.texts().len_bytes.sum())
+
     def ids(self) -> Texts:
         return self.record_ids().take(self.rows)
 
@@ -162,8 +169,8 @@ class Batch:
         return Column(self.rows, values if isinstance(values, Texts) else to_series(values))
 
 
-def on_host(values: Any) -> Texts | pd.Series:
-    return values if isinstance(values, Texts) or backend_of(values) == "pandas" else cudf_bridge.to_host(values)
+def on_host(values: Any) -> Any:
+    return cudf_bridge.to_host(values) if cudf_bridge.is_on_device(values) else values
 
 
 def position_ids(file: str, numbers: Ints) -> Texts:

@@ -6,6 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+from curator_core.data.backends import backend_of
+from curator_core.data.texts import Texts
 from curator_core.errors import BackendError
 
 
@@ -20,6 +22,10 @@ def import_gpu_library(name: str) -> ModuleType:
         ) from error
 
 
+def is_on_device(values: Any) -> bool:
+    return not isinstance(values, Texts) and backend_of(values) == "cudf"
+
+
 def to_device(values: pd.Series | pd.DataFrame) -> Any:
     return import_gpu_library("cudf").from_pandas(values)
 
@@ -27,5 +33,3 @@ def to_device(values: pd.Series | pd.DataFrame) -> Any:
 def to_host(values: Any) -> Any:
     """A cuDF series or frame in pandas. Arrow types keep integers with nulls from turning into floats."""
     return values.to_pandas(arrow_type=True)
-
-

@@ -19,6 +19,10 @@ class Records(ABC):
     @abstractmethod
     def __len__(self) -> int: ...
 
+    @property
+    @abstractmethod
+    def nbytes(self) -> int: ...
+
     @abstractmethod
     def fields(self) -> list[str]:
         """The top-level fields that any record has."""
@@ -44,6 +48,10 @@ class TableRecords(Records):
 
     def __len__(self) -> int:
         return self.table.num_rows
+
+    @property
+    def nbytes(self) -> int:
+        return self.table.nbytes
 
     def fields(self) -> list[str]:
         return list(self.table.column_names)
@@ -78,6 +86,10 @@ class FrameRecords(Records):
 
     def __len__(self) -> int:
         return len(self.frame)
+
+    @property
+    def nbytes(self) -> int:
+        return int(self.frame.memory_usage(deep=True).sum())
 
     def fields(self) -> list[str]:
         return list(self.frame.columns)

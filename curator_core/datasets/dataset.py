@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import ast
+import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 import dask
 import dask.dataframe as dd
@@ -11,7 +13,8 @@ import pandas as pd
 
 from curator_core.data.backends import Backend, backend_of
 from curator_core.data.cudf_bridge import import_gpu_library
-from curator_core.datasets import partitions
+from curator_core.datasets import partitions, reading, writing
+from curator_core.io.listing import Paths
 
 if TYPE_CHECKING:
     from curator_core.modules.base import BatchStep
@@ -22,6 +25,8 @@ class DocumentDataset:
 
     def __init__(self, dataset_df: dd.DataFrame) -> None:
         self.df = dataset_df
+        self.quarantined: pd.DataFrame | None = None
+        """On the result of `read_json` or `read_parquet`: each unreadable record's file, line, cause and bytes."""
 
     def __len__(self) -> int:
         return len(self.df)
@@ -45,10 +50,79 @@ class DocumentDataset:
             frame = dd.from_pandas(data, None if chunksize else npartitions, sort=sort, chunksize=chunksize)
         return cls(frame).to_backend(backend)
 
+    @classmethod
+    def read_json(
+        cls,
+        input_files: Paths,
+        backend: Backend = "pandas",
+        files_per_partition: int | None = None,
+        blocksize: str | int | None = "1gb",
+        add_filename: bool | str = False,
+        input_meta: str | dict[str, Any] | None = None,
+        columns: list[str] | None = None,
+        text_field: str = "text",
+    ) -> DocumentDataset:
+        """Read JSON Lines from files, folders or globs, after one pass over them to find every field's type."""
+        dtypes = ast.literal_eval(input_meta) if isinstance(input_meta, str) else input_meta or {}
+        layout = reading.Layout(files_per_partition, blocksize, add_filename, columns, text_field, dtypes)
+        return cls._read(input_files, False, layout, backend)
+
+    @classmethod
+    def read_parquet(
+        cls,
+        input_files: Paths,
+        backend: Backend = "pandas",
+        files_per_partition: int | None = None,
+        blocksize: str | int | None = "1gb",
+        add_filename: bool | str = False,
+        columns: list[str] | None = None,
+        text_field: str = "text",
+    ) -> DocumentDataset:
+        """Read Parquet from files, folders or globs. Columns keep their Arrow types."""
+        layout = reading.Layout(files_per_partition, blocksize, add_filename, columns, text_field, {})
+        return cls._read(input_files, True, layout, backend)
+
+    @classmethod
+    def _read(cls, paths: Paths, is_parquet: bool, layout: reading.Layout, backend: Backend) -> DocumentDataset:
+        if backend == "cudf":
+            import_gpu_library("dask_cudf")
+        frame, quarantined = reading.read_files(paths, is_parquet, layout)
+        dataset = cls(frame).to_backend(backend)
+        dataset.quarantined = quarantined
+        return dataset
+
+    def to_json(
+        self,
+        output_path: str | os.PathLike[str],
+        write_to_filename: bool | str = False,
+        keep_filename_column: bool = False,
+        partition_on: str | None = None,
+        compression: str | None = None,
+    ) -> None:
+        """Compute the dataset and write it as JSON Lines, plain or with `compression` "gzip" or "zstd"."""
+        suffixes = {None: "jsonl", "gzip": "jsonl.gz", "zstd": "jsonl.zst"}
+        if compression not in suffixes:
+            raise ValueError(f"compression must be None, 'gzip' or 'zstd', but is {compression!r}.")
+        writing.write(
+            self.df, output_path, suffixes[compression], write_to_filename, keep_filename_column, partition_on
+        )
+
+    def to_parquet(
+        self,
+        output_path: str | os.PathLike[str],
+        write_to_filename: bool | str = False,
+        keep_filename_column: bool = False,
+        partition_on: str | None = None,
+    ) -> None:
+        """Compute the dataset and write it as Parquet files that share one schema."""
+        writing.write(self.df, output_path, "parquet", write_to_filename, keep_filename_column, partition_on)
+
     def to_pandas(self) -> pd.DataFrame:
         return self.to_backend("pandas").df.compute()
 
     def to_backend(self, backend: Backend) -> DocumentDataset:
+        if backend not in get_args(Backend):
+            raise ValueError(f"backend must be 'pandas' or 'cudf', but is {backend!r}.")
         if backend == self.backend:
             return self
         import_gpu_library("dask_cudf")

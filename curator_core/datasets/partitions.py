@@ -11,15 +11,15 @@ import numpy as np
 import pandas as pd
 from dask.dataframe.dispatch import concat, meta_nonempty
 
+from curator_core.data.backends import backend_of
 from curator_core.data.batch import Batch
 from curator_core.data.frames import to_frame
 from curator_core.data.records import FrameRecords
 from curator_core.errors import unknown
+from curator_core.io.reading import BATCH_BYTES
 
 if TYPE_CHECKING:
     from curator_core.modules.base import BatchStep
-
-BATCH_BYTES = 8 << 20
 
 
 def map_steps(frame: dd.DataFrame, steps: Sequence[BatchStep]) -> dd.DataFrame:
@@ -42,9 +42,7 @@ class _Steps:
 
     def __call__(self, partition: Any) -> Any:
         # Kernels are quickest, and their scratch arrays small, on a few megabytes at a time.
-        count = int(partition.memory_usage(deep=True).sum()) // BATCH_BYTES + 1
-        if not isinstance(partition, pd.DataFrame):
-            count = 1
+        count = FrameRecords(partition).nbytes // BATCH_BYTES + 1 if backend_of(partition) == "pandas" else 1
         cuts = np.linspace(0, len(partition), count + 1).astype(int)
         pieces = [self._process(partition.iloc[cuts[index] : cuts[index + 1]]) for index in range(count)]
         pieces = [piece for piece in pieces if piece is not None]

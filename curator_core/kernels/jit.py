@@ -7,7 +7,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.extending import intrinsic
+from numba.extending import intrinsic as _intrinsic
 from numpy.typing import NDArray
 
 Bytes = NDArray[np.uint8]
@@ -26,6 +26,11 @@ def kernel(function: _Function) -> _Function:
 def inline(function: _Function) -> _Function:
     """Compile a helper into its callers."""
     return cast(_Function, numba.njit(inline="always", error_model="numpy")(function))
+
+
+def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
+    """An instruction that kernels can call, without the definition's first parameter."""
+    return _intrinsic(definition)
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, position: Any, width: Any) -> Any:

@@ -21,17 +21,21 @@ class File:
 
     hub_names: tuple[str, ...] = ()
 
+    def is_hub_reference(self, reference: str, folder: Path) -> bool:
+        match = _HUB_REFERENCE.fullmatch(reference)
+        if not self.hub_names or not match or reference.startswith("hf://"):
+            return bool(self.hub_names and match)
+        # `models/spiece.model` is a mistyped path, and its name should not be sent anywhere.
+        path = folder / reference
+        return not (match["file"] or path.parent.is_dir() or path.suffix in {Path(n).suffix for n in self.hub_names})
+
     def locate(self, reference: str | Path) -> Path:
         """The local file, downloaded if need be."""
         path = Path(reference).expanduser()
         if path.exists():
             return next((path / name for name in self.hub_names if (path / name).is_file()), path)
         match = _HUB_REFERENCE.fullmatch(str(reference))
-        # `models/spiece.model` is a mistyped path, and its name should not be sent anywhere.
-        is_local = not str(reference).startswith("hf://") and (
-            path.parent.is_dir() or (match and match["file"]) or path.suffix in {Path(n).suffix for n in self.hub_names}
-        )
-        if not self.hub_names or not match or is_local:
+        if not match or not self.is_hub_reference(str(reference), Path.cwd()):
             raise UsageError(f"There is no file {str(reference)!r}.")
         return _download(match["repo"], match["revision"], (match["file"],) if match["file"] else self.hub_names)
 

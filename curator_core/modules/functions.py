@@ -24,7 +24,7 @@ def apply(function: Callable[..., Any], values: Any) -> Any:
     if not len(values):
         return pd.Series([], dtype=object)
     if not getattr(function, "batched", False):
-        results = [function(value) for value in on_host(values).tolist()]  # type: ignore[union-attr]
+        results = [function(value) for value in on_host(values).tolist()]
         return pd.Series(results, dtype=object).infer_objects()
     values = values.reset_index(drop=True)
     result = to_series(function(values))

@@ -1,0 +1,174 @@
+"""Files as a lazy Dask frame."""
+
+import warnings
+from dataclasses import dataclass, field
+from typing import Any
+from uuid import uuid4
+
+import dask
+import dask.dataframe as dd
+import pandas as pd
+import pyarrow as pa
+from dask.utils import parse_bytes
+
+from curator_core.data.batch import Batch
+from curator_core.data.records import TableRecords, arrow_series
+from curator_core.data.texts import STRING, Texts
+from curator_core.errors import InputError, UsageError, unknown
+from curator_core.io import formats, json_values
+from curator_core.io.json_records import JsonRecords
+from curator_core.io.listing import InputFile, Paths, list_inputs
+from curator_core.io.reading import SHARD_BYTES, Request
+from curator_core.io.sampling import first_batches
+
+_PARQUET = (".parquet", ".pq")
+
+
+@dataclass
+class _Survey:
+    """What one pass over a span found. Dask must know every field and its type before it computes anything."""
+
+    kinds: dict[str, json_values.Kinds] = field(default_factory=dict)
+    schemas: list[pa.Schema] = field(default_factory=list)
+    rows: int = 0
+    unreadable: list[tuple[str, int, str, bytes]] = field(default_factory=list)
+
+    def add_kinds(self, kinds: dict[str, json_values.Kinds], rows: int) -> None:
+        if rows:
+            lacking = json_values.IRREGULAR
+            for name in {**self.kinds, **kinds}:
+                before = self.kinds.get(name, lacking if self.rows else frozenset())
+                self.kinds[name] = before | kinds.get(name, lacking)
+            self.rows += rows
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How the user wants files turned into a frame."""
+
+    files_per_partition: int | None
+    blocksize: str | int | None
+    add_filename: bool | str
+    columns: list[str] | None
+    text_field: str
+    dtypes: dict[str, Any]
+
+
+def read_files(paths: Paths, is_parquet: bool, layout: Layout) -> tuple[dd.DataFrame, pd.DataFrame]:
+    """The frame, and the records that could not be read."""
+    files = [file for file in list_inputs(paths) if (formats.split_suffix(file.name)[1] in _PARQUET) == is_parquet]
+    if not files:
+        raise UsageError(f"{paths!r} holds no {'Parquet' if is_parquet else 'JSON Lines'} files.")
+    # A table of other things than documents can be read too.
+    has_text = any(layout.text_field.partition(".")[0] in batch.records.fields() for batch in first_batches(files))
+    groups = _partitions(files, layout, has_text)
+    survey = _Survey()
+    for part in dask.compute(*[dask.delayed(_survey, traverse=False)(_Opaque(group)) for group in groups]):
+        survey.add_kinds(part.kinds, part.rows)
+        survey.schemas += part.schemas
+        survey.unreadable += part.unreadable
+    if survey.unreadable:
+        file, line, cause, _ = survey.unreadable[0]
+        warnings.warn(
+            f"{len(survey.unreadable)} unreadable records were set aside in `dataset.quarantined`. "
+            f"The first is {file}, line {line}: {cause}",
+            stacklevel=4,
+        )
+    types = _dtypes(survey) or {layout.text_field: STRING}
+    for name in [*(layout.columns or []), *layout.dtypes]:
+        if name not in types:
+            raise unknown("field", name, types)
+    types = {name: types[name] for name in layout.columns or types}
+    load = _Load(types, layout.dtypes, filename_column(layout.add_filename))
+    with dask.config.set({"dataframe.convert-string": False}):
+        frame = dd.from_map(load, list(map(_Opaque, groups)), meta=load.empty(), enforce_metadata=False)
+    return frame, pd.DataFrame(survey.unreadable, columns=["file", "line", "cause", "raw"])
+
+
+class _Opaque:
+    """Keeps Dask from searching a list of requests for tasks."""
+
+    def __init__(self, requests: list[Request]) -> None:
+        self.requests = requests
+        self._token = uuid4().hex
+
+    def __dask_tokenize__(self) -> str:
+        # The same paths may hold other content than when they were last read.
+        return self._token
+
+
+def filename_column(setting: bool | str) -> str | None:
+    return "file_name" if setting is True else setting or None
+
+
+def _partitions(files: list[InputFile], layout: Layout, has_text: bool) -> list[list[Request]]:
+    files_per_partition, text_field = layout.files_per_partition, layout.text_field
+    partition_bytes = min(parse_bytes(layout.blocksize or SHARD_BYTES), SHARD_BYTES)
+    groups: list[list[Request]] = []
+    filled = partition_bytes
+    for index, file in enumerate(files):
+        spans = formats.split_file(file.location, file.size, file.size if files_per_partition else partition_bytes)
+        for span in spans:
+            size = (span.stop - span.start) * formats.expansion(file.name)
+            if index % files_per_partition == 0 if files_per_partition else filled + size >= partition_bytes:
+                groups.append([])
+                filled = 0
+            filled += size
+            request = Request(file.location, file.name, span, len(spans) == 1, text_field, text_required=has_text)
+            groups[-1].append(request)
+    return groups
+
+
+def _survey(group: _Opaque) -> _Survey:
+    survey = _Survey()
+    for request in group.requests:
+        for batch in formats.read(request):
+            survey.unreadable += [(request.name, bad.number, bad.cause, bad.raw) for bad in batch.unreadable]
+            if isinstance(batch.records, JsonRecords):
+                kinds = {name: json_values.kinds_of(column) for name, column in batch.records.columns().items()}
+                survey.add_kinds(kinds, len(batch))
+            elif isinstance(batch.records, TableRecords) and batch.records.table.schema not in survey.schemas:
+                survey.schemas.append(batch.records.table.schema)
+    return survey
+
+
+def _dtypes(survey: _Survey) -> dict[str, Any]:
+    if not survey.schemas:
+        return {name: json_values.dtype_for(kinds) for name, kinds in survey.kinds.items()}
+    try:
+        schema = pa.unify_schemas(survey.schemas, promote_options="permissive")
+    except pa.ArrowException as error:
+        raise InputError(f"The files' schemas don't fit in one frame: {error}") from error
+    return {column.name: pd.ArrowDtype(column.type) for column in schema}
+
+
+@dataclass
+class _Load:
+    stored: dict[str, Any]
+    wanted: dict[str, Any]
+    filename_column: str | None
+
+    def __call__(self, group: _Opaque) -> pd.DataFrame:
+        frames = [self._frame(batch) for request in group.requests for batch in formats.read(request) if len(batch)]
+        return pd.concat(frames, ignore_index=True) if frames else self.empty()
+
+    def empty(self) -> pd.DataFrame:
+        return self._finish({name: pd.Series([], dtype=dtype) for name, dtype in self.stored.items()}, "")
+
+    def _frame(self, batch: Batch) -> pd.DataFrame:
+        records, columns = batch.records, {}
+        if isinstance(records, JsonRecords):
+            spellings, absent = records.columns(), Texts.joined([b""] * len(batch))
+            for name, dtype in self.stored.items():
+                columns[name] = json_values.decode_column(spellings.get(name, absent), dtype)
+        elif isinstance(records, TableRecords):
+            for name, dtype in self.stored.items():
+                column = records.table[name] if name in records.fields() else pa.nulls(len(batch))
+                columns[name] = arrow_series(column.cast(dtype.pyarrow_dtype))
+        return self._finish(columns, batch.file)
+
+    def _finish(self, columns: dict[str, pd.Series], file: str) -> pd.DataFrame:
+        frame = pd.DataFrame(columns, copy=False).astype(self.wanted)
+        if self.filename_column:
+            frame[self.filename_column] = pd.Series(file, frame.index, dtype=STRING)
+        return frame

@@ -1,0 +1,81 @@
+"""gzip and zstd streams, and telling when a file is not what its name says."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, cast
+
+from isal import igzip, isal_zlib
+
+from curator_core.errors import InputError
+from curator_core.io.storage import Location
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
+_CODECS = {".gz": "gzip", ".gzip": "gzip", ".zst": "zstd", ".zstd": "zstd"}
+_SIGNATURES = {
+    b"\x1f\x8b": "gzip data",
+    b"\x28\xb5\x2f\xfd": "zstd data",
+    b"PAR1": "Parquet data",
+    b"PK\x03\x04": "a zip archive",
+    b"BZh9": "bzip2 data",
+    b"\xfd7zXZ": "xz data",
+    b"version https://git-lfs": "a Git LFS pointer",
+    b"\xff\xfe": "UTF-16 text (save it as UTF-8)",
+    b"\xfe\xff": "UTF-16 text (save it as UTF-8)",
+    b"{\x00": "UTF-16 text (save it as UTF-8)",
+    b"\x00{": "UTF-16 text (save it as UTF-8)",
+}
+
+
+def codec_of(name: str) -> str | None:
+    return _CODECS.get("." + name.rpartition(".")[2].lower()) if "." in name else None
+
+
+def strip_compression(name: str) -> str:
+    return name.rpartition(".")[0] if codec_of(name) else name
+
+
+def describe_content(head: bytes) -> str | None:
+    """What a file's first bytes show it to be, unless it may be UTF-8 text."""
+    return next((kind for signature, kind in _SIGNATURES.items() if head.startswith(signature)), None)
+
+
+def misnamed(name: str, head: bytes) -> InputError:
+    return InputError(f"{name} holds {describe_content(head) or 'plain text'}, which does not fit its extension.")
+
+
+@contextmanager
+def open_decompressed(location: Location, name: str) -> Iterator[IO[bytes]]:
+    """A file's content. Reading a truncated or corrupt stream raises InputError."""
+    codec = codec_of(location.name)
+    with location.open() as file:
+        if codec is None:
+            yield file
+            return
+        head = file.read(32)
+        file.seek(0)
+        is_skippable_frame = codec == "zstd" and head[1:4] == b"\x2a\x4d\x18"
+        if describe_content(head) != f"{codec} data" and not is_skippable_frame:
+            raise misnamed(name, head)
+        # The largest window, for files made with `zstd --long=31`.
+        options: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 31}
+        try:
+            with igzip.open(file) if codec == "gzip" else zstd.open(file, options=options) as stream:
+                yield cast(IO[bytes], stream)
+        except (EOFError, igzip.BadGzipFile, isal_zlib.error, zstd.ZstdError) as error:  # type: ignore[misc]
+            raise InputError(f"{name} is truncated or corrupt ({codec}: {error}).") from error
+
+
+def compressing(file: IO[bytes], name: str) -> IO[bytes]:
+    """A stream into `file`, compressed as `name` says, whose bytes depend on the content alone."""
+    codec = codec_of(name)
+    if codec == "gzip":
+        return cast(IO[bytes], igzip.IGzipFile(filename="", mode="wb", fileobj=file, mtime=0))
+    if codec == "zstd":
+        options: dict[int, int] = {zstd.CompressionParameter.checksum_flag: 1}
+        return cast(IO[bytes], zstd.ZstdFile(file, "w", options=options))
+    return file

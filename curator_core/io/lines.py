@@ -1,0 +1,72 @@
+"""Cutting a stream into whole lines, in bounded memory."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import IO
+
+import numpy as np
+
+from curator_core.data.texts import Texts
+from curator_core.data.trail import Unreadable
+from curator_core.io.reading import MAX_RECORD_BYTES, Span
+from curator_core.io.storage import Location
+
+_CHUNK_BYTES = 1 << 20
+_MAX_BATCH_LINES = 50_000
+
+
+@dataclass
+class Lines:
+    texts: Texts
+    """The lines without their line feeds. They may not be valid UTF-8."""
+    first_number: int
+
+
+def split_at_lines(location: Location, size: int, shard_bytes: int) -> list[Span]:
+    """Spans of about equal size that end at line ends. Counting the lines gives every record its true number."""
+    span_bytes = size // -(-size // shard_bytes)
+    spans, start, first_number, position, lines = [], 0, 1, 0, 0
+    with location.open() as file:
+        while chunk := file.read(min(_CHUNK_BYTES, span_bytes, size - position)):
+            lines += int(np.count_nonzero(np.frombuffer(chunk, np.uint8) == 10))
+            stop = position + chunk.rfind(b"\n") + 1
+            if stop > position and stop - start >= span_bytes and stop < size:
+                spans.append(Span(start, stop, first_number))
+                start, first_number = stop, lines + 1
+            position += len(chunk)
+    return [*spans, Span(start, size, first_number)]
+
+
+def read_lines(stream: IO[bytes], span: Span, bounded: bool, batch_bytes: int) -> Iterator[Lines | Unreadable]:
+    """A span's lines. If not `bounded`, the stream is read to its end, as a decompressed one must be."""
+    position, number = span.start, span.first_number
+
+    def allowance(wanted: int, done: int = 0) -> int:
+        return min(wanted, span.stop - position - done) if bounded else wanted
+
+    while block := stream.read(allowance(batch_bytes)):
+        last_line = block.rfind(b"\n") + 1
+        oversized = 0
+        if last_line < len(block):
+            rest = stream.readline(allowance(MAX_RECORD_BYTES + 1 - (len(block) - last_line), len(block)))
+            if len(block) - last_line + len(rest) <= MAX_RECORD_BYTES or rest.endswith(b"\n"):
+                block += rest
+            else:
+                block, oversized = block[:last_line], len(block) - last_line + len(rest)
+        if block:
+            data = np.frombuffer(block, np.uint8)
+            ends = np.flatnonzero(data == 10)
+            if not block.endswith(b"\n"):
+                ends = np.append(ends, len(block))
+            starts = np.append(0, ends[:-1] + 1)
+            for first in range(0, len(ends), _MAX_BATCH_LINES):
+                part = slice(first, first + _MAX_BATCH_LINES)
+                yield Lines(Texts(data, starts[part], ends[part]), number + first)
+            position, number = position + len(block), number + len(ends)
+        if oversized:
+            rest = b""
+            while not rest.endswith(b"\n") and (rest := stream.readline(allowance(_CHUNK_BYTES, oversized))):
+                oversized += len(rest)
+            cause = f"the record is larger than the limit of {MAX_RECORD_BYTES >> 20} MiB"
+            yield Unreadable(number, cause, offset=position, length=oversized - rest.endswith(b"\n"))
+            position, number = position + oversized, number + 1

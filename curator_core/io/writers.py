@@ -1,0 +1,79 @@
+"""Writing batches to one file, in each output format."""
+
+from typing import IO, Literal, Protocol
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from curator_core.data.batch import Batch
+from curator_core.io.arrow_output import to_table
+from curator_core.io.compression import compressing
+from curator_core.io.json_output import json_lines
+
+OutputFormat = Literal["jsonl", "jsonl.gz", "jsonl.zst", "parquet"]
+
+
+class Writer(Protocol):
+    def write(self, batch: Batch) -> None: ...
+
+    def close(self) -> None: ...
+
+
+def open_writer(file: IO[bytes], output_format: OutputFormat, named_fields: tuple[str, ...] = ()) -> Writer:
+    return _ParquetWriter(file, named_fields) if output_format == "parquet" else _JsonWriter(file, output_format)
+
+
+class _JsonWriter:
+    def __init__(self, file: IO[bytes], output_format: str) -> None:
+        self._stream = compressing(file, output_format)
+
+    def write(self, batch: Batch) -> None:
+        self._stream.write(memoryview(json_lines(batch)))  # type: ignore[arg-type]
+
+    def close(self) -> None:
+        self._stream.close()
+
+
+class TableStream:
+    """A Parquet file that takes its schema from the first table."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._writer: pq.ParquetWriter | None = None
+
+    def write_table(self, table: pa.Table) -> None:
+        if self._writer is None:
+            # A dictionary of whole documents only costs time, as do their minimum and maximum.
+            short = [name for name in table.column_names if table[name].nbytes < 64 * table.num_rows]
+            self._writer = pq.ParquetWriter(
+                self._file, table.schema, compression="zstd", use_dictionary=short, write_statistics=short
+            )
+        elif table.schema != self._writer.schema:
+            table = _conform(table, self._writer.schema)
+        self._writer.write_table(table)
+
+    def close(self) -> None:
+        if self._writer is not None:
+            self._writer.close()
+
+
+class _ParquetWriter(TableStream):
+    def __init__(self, file: IO[bytes], named_fields: tuple[str, ...]) -> None:
+        super().__init__(file)
+        self._named_fields = named_fields
+
+    def write(self, batch: Batch) -> None:
+        self.write_table(to_table(batch, self._named_fields))
+
+
+def _conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    try:
+        if set(table.column_names) == set(schema.names):
+            return table.select(schema.names).cast(schema)
+    except pa.ArrowException:
+        pass
+    changed = sorted({f"{field.name}: {field.type}" for field in set(table.schema) ^ set(schema)})
+    raise ValueError(
+        f"A step gave a field different types within one shard, which Parquet can't hold ({'; '.join(changed)}). "
+        "Give the field one type, or write JSON Lines."
+    )
