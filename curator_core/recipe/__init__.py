@@ -1,0 +1,1 @@
+"""Recipes: reading them, finding their steps, checking them, and telling when one has changed."""

@@ -1,0 +1,104 @@
+"""A step's settings, which are its constructor's parameters."""
+
+import inspect
+import typing
+from dataclasses import dataclass, fields, is_dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+
+from curator_core.errors import UsageError, unknown
+from curator_core.modules.base import Module
+from curator_core.modules.files import File
+
+REQUIRED = inspect.Parameter.empty
+
+
+@dataclass(frozen=True)
+class Setting:
+    name: str
+    default: Any
+    annotation: Any
+    file: File | None
+
+
+def is_built_in(step: type) -> bool:
+    return step.__module__.startswith("curator_core.")
+
+
+def settings_of(step: type[Module]) -> dict[str, Setting]:
+    try:
+        hints = typing.get_type_hints(step.__init__, include_extras=True)
+        if is_dataclass(step):
+            hints |= typing.get_type_hints(step, include_extras=True)
+    except (NameError, TypeError):  # A user's annotations may name what exists only for a type checker.
+        hints = {field.name: field.type for field in fields(step)} if is_dataclass(step) else {}
+    settings = {}
+    for name, parameter in list(inspect.signature(step.__init__).parameters.items())[1:]:
+        if parameter.kind not in (parameter.VAR_KEYWORD, parameter.VAR_POSITIONAL):
+            hint, marks = hints.get(name, Any), []
+            if typing.get_origin(hint) is Annotated:
+                hint, *marks = typing.get_args(hint)
+            file = next((mark for mark in marks if isinstance(mark, File)), File() if hint is Path else None)
+            settings[name] = Setting(name, parameter.default, Any if isinstance(hint, str) else hint, file)
+    return settings
+
+
+def build(step: type[Module], label: str, given: dict[str, Any], folder: Path) -> Module:
+    """Construct a step from a recipe's values, whose paths are relative to `folder`."""
+    settings = settings_of(step)
+    takes_any = any(p.kind is p.VAR_KEYWORD for p in inspect.signature(step.__init__).parameters.values())
+    arguments = {}
+    for name, value in given.items():
+        if name not in settings and not takes_any:
+            raise unknown(f"setting of {label}:", str(name), settings)
+        setting = settings.get(name, Setting(name, None, Any, None))
+        arguments[name] = _convert(setting, label, anchor(step, setting, value, folder))
+    for name, setting in settings.items():
+        if setting.default is REQUIRED and name not in arguments:
+            raise UsageError(f"{label} needs the setting {name!r}.")
+    try:
+        return step(**arguments)
+    except UsageError:
+        raise
+    except Exception as error:
+        raise UsageError(f"{label}: {error}") from error
+
+
+def anchor(step: type[Module], setting: Setting, value: Any, folder: Path) -> Any:
+    """Make a path absolute. What names no file is left as it is: it may be a name on the Hub."""
+    if isinstance(value, list):
+        return [anchor(step, setting, item, folder) for item in value]
+    if not isinstance(value, str) or "://" in value:
+        return value
+    if setting.file is None:
+        return str(folder / value) if names_file(step, folder, value) else value
+    return value if setting.file.is_hub_reference(value, folder) else str(folder / Path(value).expanduser())
+
+
+def names_file(step: type, folder: Path, value: Any) -> bool:
+    """Users' own steps seldom mark their file settings, so there any value that names a file is taken for one."""
+    if is_built_in(step) or not isinstance(value, str | Path) or not {".", "/"} & set(str(value)):
+        return False
+    try:
+        return (folder / value).is_file()
+    except (OSError, ValueError):
+        return False
+
+
+def _convert(setting: Setting, label: str, value: Any) -> Any:
+    if value is None and setting.default is None:
+        return None
+    try:
+        return msgspec.convert(value, setting.annotation, strict=False, dec_hook=_custom)
+    except TypeError:  # A type that YAML can't spell; the constructor is the judge.
+        return value
+    except msgspec.ValidationError as error:
+        choices = typing.get_args(setting.annotation) if typing.get_origin(setting.annotation) is typing.Literal else ()
+        expected = f"Expected one of {', '.join(map(str, choices))}" if choices else error
+        raise UsageError(f"{label}.{setting.name} can't be {value!r}. {expected}.") from error
+
+
+def _custom(kind: type, value: Any) -> Any:
+    return Path(value) if kind is Path else value

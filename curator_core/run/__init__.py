@@ -1,0 +1,1 @@
+"""A run without its orchestration: what to do, doing one piece of it, and the output folder that records it."""

@@ -1,0 +1,28 @@
+"""The `curate` command. Each file in commands/ adds its own, and imports the rest of the package only when run."""
+
+import os
+import pkgutil
+import sys
+from importlib import import_module
+
+from curator_core.errors import ShardsFailed, UsageError
+from curator_core.flows import commands
+from curator_core.flows.terminal import errors, inert
+
+EXIT_FAILED, EXIT_REFUSED = 1, 2
+
+
+def main() -> None:
+    os.environ.setdefault("DO_NOT_TRACK", "1")
+    for module in pkgutil.iter_modules(commands.__path__, f"{commands.__name__}."):
+        import_module(module.name)
+    try:
+        commands.app()
+    except UsageError as error:
+        errors.print(inert(f"Error: {error}", "red", multiline=True))
+        sys.exit(EXIT_REFUSED)
+    except ShardsFailed:
+        sys.exit(EXIT_FAILED)
+    except OSError as error:
+        errors.print(inert(f"Error: {error}", "red"))
+        sys.exit(EXIT_FAILED)

@@ -1,0 +1,1 @@
+"""Prefect tasks: thin wrappers that hold preconditions, retries and resources."""
