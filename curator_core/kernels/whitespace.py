@@ -1,8 +1,10 @@
-"""Whitespace as Python's `str.split` sees it."""
+"""Whitespace as Python's `str.split` sees it, and the words between."""
 
 import numpy as np
 
-from curator_core.kernels.jit import Bytes, Ints, inline, kernel
+from curator_core.kernels.blocks import BLOCK, NONE, ONE, between, equal, load_block, lowest, without_first
+from curator_core.kernels.interning import Bounds
+from curator_core.kernels.jit import Bytes, Ints, count_bits, inline, kernel, trailing_zeros
 
 
 @inline
@@ -28,7 +30,22 @@ def space_width(data: Bytes, position: int) -> int:
     return 3 if 0x2000 <= point <= 0x200A or point in (0x1680, 0x2028, 0x2029, 0x202F, 0x205F, 0x3000) else 0
 
 
-_BLOCK = 256
+@inline
+def _spaces(data: Bytes, position: int, inside: np.uint64) -> tuple[np.uint64, np.uint64]:
+    """The bytes of whitespace that starts in a block: those within it, and those that reach into the next one."""
+    block = load_block(data, position)
+    spaces, spilled = between(block, 9, 13) | between(block, 28, 32), NONE
+    if between(block, 0xC2, 0xE3):
+        second = load_block(data, position + 1)
+        leads = equal(block, 0xC2) | equal(block, 0xE2) | (equal(block, 0xE3) & equal(second, 0x80))
+        suspects = (leads | (equal(block, 0xE1) & equal(second, 0x9A))) & inside
+        while suspects:
+            first = trailing_zeros(suspects)
+            end = first + space_width(data, position + first)
+            spaces |= lowest(end) & ~lowest(first)
+            spilled |= lowest(end - BLOCK)
+            suspects = without_first(suspects)
+    return spaces, spilled
 
 
 @kernel
@@ -36,22 +53,44 @@ def count_words(data: Bytes, starts: Ints, ends: Ints) -> Ints:
     """`len(text.split())` for each document."""
     counts = np.zeros(len(starts), np.int64)
     for row in range(len(starts)):
-        position, after_space = starts[row], True
-        while position < ends[row]:
-            block = data[position : min(position + _BLOCK, ends[row])]
-            # This loop has no branches, so it is vectorized. It is right unless the block has a wide space.
-            words = np.int32(after_space and not is_ascii_space(block[0]))
-            suspects = np.int32(may_start_wide_space(block[0]))
-            for index in range(len(block) - 1):
-                words = np.int32(words + (is_ascii_space(block[index]) & ~is_ascii_space(block[index + 1])))
-                suspects = np.int32(suspects + may_start_wide_space(block[index + 1]))
-            stop = position + len(block)
-            if suspects == 0:
-                counts[row] += words
-                position, after_space = stop, is_ascii_space(block[-1])
-            while position < stop:
-                width = space_width(data, position)
-                counts[row] += after_space and width == 0
-                after_space = width > 0
-                position += max(width, 1)
+        in_word, carried = NONE, NONE
+        for position in range(starts[row], ends[row], BLOCK):
+            inside = lowest(ends[row] - position)
+            spaces, spilled = _spaces(data, position, inside)
+            letters = inside & ~(spaces | carried)
+            counts[row] += count_bits(letters & ~((letters << ONE) | in_word))
+            in_word, carried = letters >> np.uint64(63), spilled
     return counts
+
+
+@kernel
+def split_words(data: Bytes, starts: Ints, ends: Ints, plain: bool) -> tuple[Ints, Bounds]:
+    """`text.split()` for each document, as pieces. With `plain`, only space, tab, CR and LF part words."""
+    offsets = np.zeros(len(starts) + 1, np.int64)
+    room = BLOCK
+    for row in range(len(starts)):
+        room += ends[row] - starts[row] + 1
+    bounds = np.empty(room, np.uint32)
+    size = 0
+    for row in range(len(starts)):
+        start, end = starts[row], ends[row]
+        in_word, carried = NONE, NONE
+        for position in range(start, end + 1, BLOCK):
+            inside = lowest(end - position)
+            if plain:
+                block = load_block(data, position)
+                spaces, spilled = between(block, 9, 10) | equal(block, 13) | equal(block, 32), NONE
+            else:
+                spaces, spilled = _spaces(data, position, inside)
+            letters = inside & ~(spaces | carried)
+            edges = letters ^ ((letters << ONE) | in_word)
+            in_word, carried = letters >> np.uint64(63), spilled
+            # Writing sixteen at a time, needed or not, spares a branch that the processor could not predict.
+            written, size = size, size + count_bits(edges)
+            while written < size:
+                for index in range(16):
+                    bounds[np.uint64(written + index)] = position - start + trailing_zeros(edges)
+                    edges = without_first(edges)
+                written += 16
+        offsets[row + 1] = size >> 1
+    return offsets, bounds[:size]
