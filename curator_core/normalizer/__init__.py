@@ -1,0 +1,1 @@
+"""BERT's character normalization, with the same bytes on the CPU and the GPU."""
