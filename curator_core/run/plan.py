@@ -1,15 +1,14 @@
 """Deciding which shards a run must compute, and which old outputs must go."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
-from curator_core.data.trail import score_column
 from curator_core.errors import UsageError
 from curator_core.io.listing import InputFile, list_inputs
 from curator_core.io.storage import Location
 from curator_core.recipe.fingerprint import differences, fingerprint
-from curator_core.recipe.model import Recipe, Step
+from curator_core.recipe.model import Recipe
+from curator_core.run.description import describe_step, versions
 from curator_core.run.folder import SUMMARY, OutputFolder
 from curator_core.run.sources import Matcher
 from curator_core.run.state import FORMAT, Invocation, Manifest, Shard, Source, shards_of
@@ -71,9 +70,10 @@ def make_plan(
     # Input order is the order of the outputs' paths.
     sources = sorted(matcher.sources.values(), key=lambda source: source.name + ".")
     listed = [shard for source in sources if source.name in matcher.listed for shard in shards_of(source)]
+    steps = [describe_step(step, recipe.text_field) for step in recipe.steps]
     return Plan(
         folder,
-        Manifest(FORMAT, settings, [_describe(step) for step in recipe.steps], invocation, sources),
+        Manifest(FORMAT, settings, steps, invocation, sources, versions()),
         pending=[shard for shard in listed if shard.name not in digests],
         reused=len(digests),
         stale={shard: names for shard, names in written.items() if shard not in digests},
@@ -104,11 +104,3 @@ def _inputs_to_redo(sources: list[Source]) -> list[InputFile]:
             "Use another output folder."
         )
     return list_inputs([source.url for source in sources]) if sources else []
-
-
-def _describe(step: Step) -> dict[str, Any]:
-    scores = [
-        {"rule": rule, "column": score_column(step.label, rule), "limits": [asdict(limit) for limit in limits]}
-        for rule, limits in step.module.limits().items()
-    ]
-    return {"label": step.label, "class": type(step.module).__name__, "scores": scores}

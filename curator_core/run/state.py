@@ -42,6 +42,7 @@ class Manifest(msgspec.Struct):
     """Each step's label, class, and scores with their limits."""
     invocation: Invocation
     sources: list[Source]
+    versions: dict[str, str] = {}
 
 
 class Marker(msgspec.Struct):
