@@ -14,6 +14,10 @@ class BackendError(UsageError):
     """A module was given data on another backend than it takes, or the backend or device is not there."""
 
 
+class NoDataFiles(UsageError):
+    """A folder or glob holds nothing to read, which for a schedule is no mistake."""
+
+
 class InputError(ValueError):
     """A file can't be read. Its shard fails and the others go on."""
 

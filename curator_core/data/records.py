@@ -96,12 +96,16 @@ class FrameRecords(Records):
 
     def series(self, field: str) -> Any:
         if field in self.frame.columns:
-            return self.frame[field]
+            values = self.frame[field]
+            if backend_of(values) == "cudf":
+                return values
+            is_python_text = pd.api.types.is_object_dtype(values.dtype) and pd.api.types.infer_dtype(values) == "string"
+            return Texts.of(values).to_series() if is_python_text else values
         parent, _, name = field.rpartition(".")
         if not parent:
             raise KeyError(f"There is no field {field!r}. The fields are: {', '.join(map(str, self.fields()))}.")
         values = [value.get(name) if isinstance(value, dict) else None for value in self.series(parent).tolist()]
-        return pd.Series(values, dtype=object).infer_objects()
+        return FrameRecords(pd.DataFrame({name: pd.Series(values, dtype=object)})).series(name).infer_objects()
 
 
 def arrow_series(column: pa.Array | pa.ChunkedArray) -> pd.Series:

@@ -73,7 +73,7 @@ def _meta_after(step: BatchStep, meta: Any) -> Any:
 
 def _observed_dtype(step: BatchStep, meta: Any, field: str | None) -> Any:
     """The dtype that a step gives on made-up rows, which is how Dask finds the dtype of a user's function."""
-    batch = Batch(FrameRecords(meta_nonempty(meta)))
+    batch = Batch(FrameRecords(meta_nonempty(meta).iloc[:1]))
     try:
         step.process(batch)
     except Exception:  # The rows are nonsense, so a correct function may well refuse them.

@@ -63,16 +63,18 @@ def strings_of(spellings: Texts) -> Texts:
 def kinds_of(spellings: Texts) -> Kinds:
     """The kinds of value in a column. Those of several batches are joined with `|`."""
     kinds = {_KIND_BY_FIRST_BYTE.get(byte, "other") for byte in np.unique(first_bytes(spellings)).tolist()}
-    if "number" in kinds and kinds <= {"number", "null"}:
-        array = _as_array(spellings)
-        try:
-            values = msgspec.json.decode(array)
-        except msgspec.DecodeError:
-            return IRREGULAR
-        numbers = {type(value).__name__ for value in values if value is not None}
-        fits = numbers != {"int"} or all(-(2**63) <= value < 2**63 for value in values if value is not None)
-        return frozenset(kinds - {"number"} | numbers) if fits and msgspec.json.encode(values) == array else IRREGULAR
-    return frozenset(kinds)
+    if kinds - {"null"} not in ({"number"}, {"str"}):
+        return frozenset(kinds)
+    array = _as_array(spellings)
+    try:
+        values = msgspec.json.decode(array, type=list[msgspec.Raw] if "str" in kinds else list)
+    except msgspec.DecodeError:  # A lone surrogate, which Arrow can't hold, or a number past a float's range.
+        return IRREGULAR
+    if "str" in kinds:
+        return frozenset(kinds)
+    numbers = {type(value).__name__ for value in values if value is not None}
+    fits = numbers != {"int"} or all(-(2**63) <= value < 2**63 for value in values if value is not None)
+    return frozenset(kinds - {"number"} | numbers) if fits and msgspec.json.encode(values) == array else IRREGULAR
 
 
 def dtype_for(kinds: Kinds) -> Any:

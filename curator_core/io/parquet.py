@@ -60,3 +60,5 @@ def read(request: Request) -> Iterator[Batch]:
         for chunk in file.iter_batches(batch_rows, groups, use_threads=False) if groups else ():
             yield table_batch(TableRecords(pa.Table.from_batches([chunk])), number, request)
             number += chunk.num_rows
+        if number == request.span.first_number:  # A dataset needs the schema even so.
+            yield table_batch(TableRecords(file.schema_arrow.empty_table()), number, request)

@@ -24,6 +24,8 @@ class Module(ABC):
     input_backend: InputBackend = "pandas"
     neutral_settings: ClassVar[tuple[str, ...]] = ()
     """Settings that can't change the output, so that a run may resume under other values."""
+    redacts: ClassVar[bool] = False
+    """Whether the step hides private text. Previews and reports then run it on whatever they show."""
     _name: str | None = None
     _arguments: tuple[tuple[Any, ...], dict[str, Any]]
 

@@ -7,6 +7,7 @@ from curator_core.data.batch import Batch
 from curator_core.errors import UsageError
 from curator_core.modules.base import BatchStep
 from curator_core.recipe.model import Recipe
+from curator_core.recipe.settings import files_of, settings_of
 
 
 def check_recipe(recipe: Recipe) -> None:
@@ -15,6 +16,8 @@ def check_recipe(recipe: Recipe) -> None:
         backend = unit.check_backend(backend)
     for step in recipe.steps:
         step.module.check()
+        for name in settings_of(type(step.module)):
+            files_of(step.module, name)
 
 
 def check_fields(recipe: Recipe, samples: Sequence[Batch]) -> None:

@@ -12,7 +12,7 @@ import xxhash
 
 from curator_core.modules.base import Module
 from curator_core.recipe.model import Recipe
-from curator_core.recipe.settings import is_built_in, names_file, settings_of
+from curator_core.recipe.settings import files_of, is_built_in
 
 _PLAIN = (str, int, float, bool, type(None))
 _LONGEST_VALUE = 200
@@ -37,22 +37,18 @@ def differences(stored: dict[str, str], current: dict[str, str]) -> list[str]:
 
 
 def _describe_module(label: str, module: Module) -> Iterator[tuple[str, str]]:
-    kind, declared = type(module), settings_of(type(module))
+    kind = type(module)
     if not is_built_in(kind) and not kind.__module__.startswith("curator_plugin_"):
         yield f"the code of {label}", _digest(_class_code(kind))
     for name, value in module.settings().items():
         key = f"{label}.{name}"
-        file = declared[name].file if name in declared else None
         if name in module.neutral_settings:
             continue
         if isinstance(value, Module):
             yield key, type(value).__name__
             yield from _describe_module(key, value)
-        elif file and value is not None:
-            references = value if isinstance(value, list | tuple) else [value]
-            yield key, ", ".join(_describe_file(file.locate(reference)) for reference in references)
-        elif names_file(kind, Path.cwd(), value):
-            yield key, _describe_file(Path(value))
+        elif files := files_of(module, name):
+            yield key, ", ".join(map(_describe_file, files))
         else:
             text = _describe(value)
             yield key, text if len(text) <= _LONGEST_VALUE else _digest(text.encode())

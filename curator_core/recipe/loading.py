@@ -28,6 +28,7 @@ class RecipeFile(msgspec.Struct):
     input: str | None = None
     output: str | None = None
     schedule: Any = None
+    shard_timeout: float | None = None
 
 
 def shipped_names() -> list[str]:

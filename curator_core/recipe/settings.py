@@ -3,6 +3,7 @@
 import inspect
 import typing
 from dataclasses import dataclass, fields, is_dataclass
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -27,6 +28,7 @@ def is_built_in(step: type) -> bool:
     return step.__module__.startswith("curator_core.")
 
 
+@cache
 def settings_of(step: type[Module]) -> dict[str, Setting]:
     try:
         hints = typing.get_type_hints(step.__init__, include_extras=True)
@@ -75,6 +77,16 @@ def anchor(step: type[Module], setting: Setting, value: Any, folder: Path) -> An
     if setting.file is None:
         return str(folder / value) if names_file(step, folder, value) else value
     return value if setting.file.is_hub_reference(value, folder) else str(folder / Path(value).expanduser())
+
+
+def files_of(module: Module, name: str) -> list[Path]:
+    """The local files that a setting names, if any. Raises UsageError for one that is missing."""
+    setting, value = settings_of(type(module)).get(name), module.settings().get(name)
+    references = list(value) if isinstance(value, list | tuple) else [] if value is None else [value]
+    if setting and setting.file:
+        return [setting.file.locate(reference) for reference in references]
+    are_files = all(names_file(type(module), Path.cwd(), reference) for reference in references)
+    return [Path(reference) for reference in references] if are_files else []
 
 
 def names_file(step: type, folder: Path, value: Any) -> bool:

@@ -22,6 +22,7 @@ def ledger_schema(recipe: Recipe) -> pa.Schema:
             ("step", pa.string()),
             ("rule", pa.string()),
             ("bytes", pa.int64()),
+            ("bytes_kept", pa.int64()),
             ("duplicate_of", pa.string()),
             ("similarity", pa.float64()),
             *((name, pa.float64()) for name in scores),
@@ -51,6 +52,10 @@ def ledger_rows(batch: Batch, schema: pa.Schema) -> pa.Table:
     steps = [None, *(rejection.step for rejection in rejections), *(None for _ in batch.unreadable)]
     rules = [None, *(rejection.rule for rejection in rejections), *(record.cause for record in batch.unreadable)]
 
+    bytes_kept = np.zeros(total, np.int64)
+    if batch.text_field not in batch.dropped:
+        bytes_kept[batch.rows] = batch.texts().len_bytes
+
     def padded(values: np.ndarray, kind: pa.DataType) -> pa.Array:
         column = pa.array(values, kind, from_pandas=True)
         return pa.concat_arrays([column, pa.nulls(total - readable, kind)]) if batch.unreadable else column
@@ -63,6 +68,7 @@ def ledger_rows(batch: Batch, schema: pa.Schema) -> pa.Table:
         "step": pa.array(steps, pa.string()).take(decisions),
         "rule": pa.array(rules, pa.string()).take(decisions),
         "bytes": padded(batch.records.texts(batch.text_field).len_bytes, pa.int64()),
+        "bytes_kept": pa.array(bytes_kept, mask=decisions > 0),
         "duplicate_of": survivors.to_arrow().cast(pa.string()),
         "similarity": pa.array(similarity, from_pandas=True),
     }

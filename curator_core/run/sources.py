@@ -43,44 +43,66 @@ class Matcher:
 
     def match(self, files: Sequence[InputFile]) -> None:
         by_url = {source.url: source for source in self.sources.values()}
-        pairs = [(file, by_url[file.location.url]) for file in files if file.location.url in by_url]
-        self.listed |= {source.name for _, source in pairs}
-        new = [file for file in files if file.location.url not in by_url]
-        heads = dict(zip((file.location.url for file in new), _each(_head, new), strict=True))
-        moved = self._find_moved(new, heads)
-        pairs += [(file, moved[file.location.url]) for file in new if file.location.url in moved]
+        known = [(file, by_url[file.location.url]) for file in files if file.location.url in by_url]
+        self._keep_unchanged(known)
+        # Content is matched before place: when files rotate their names, each still has its own output.
+        displaced = {source.url: source for _, source in known if source.name not in self.listed}
+        rest = [file for file in files if file.location.url in displaced or file.location.url not in by_url]
+        heads = dict(zip((file.location.url for file in rest), _each(_head, rest), strict=True))
+        earlier = self._find_moved(rest, heads, displaced)
+        for url, source in displaced.items():
+            if source.name not in self.listed and earlier.setdefault(url, source) is not source:
+                self.outdated.append(self.sources.pop(source.name))
+        self.listed -= {source.name for source in earlier.values()}
+        self._keep_unchanged([(file, earlier[file.location.url]) for file in rest if file.location.url in earlier])
 
-        touched = [
-            (file, source) for file, source in pairs if (file.location.url, file.stamp) != (source.url, source.stamp)
-        ]
-        fresh = [(file, self._name(file), self._label(file)) for file in new if file.location.url not in moved]
-        for (file, source), is_same in zip(touched, _each(lambda pair: self._is_same(*pair), touched), strict=True):
-            if is_same:
-                self.sources[source.name] = replace(source, url=file.location.url, stamp=file.stamp)
-            else:
-                self.outdated.append(source)
-                fresh.append((file, source.name, source.file))
+        fresh = []
+        for file in rest:
+            before = earlier.get(file.location.url)
+            if before is None:
+                fresh.append((file, self._name(file), self._label(file)))
+            elif before.name not in self.listed:
+                self.outdated.append(before)
+                fresh.append((file, before.name, before.file))
         for source in _each(lambda item: _survey(heads, *item), fresh):
             self.sources[source.name] = source
             self.listed.add(source.name)
 
-    def _find_moved(self, new: list[InputFile], heads: dict[str, bytes]) -> dict[str, Source]:
-        """New files that start with all that was read of a file which is no longer listed: moved, and maybe grown."""
+    def _keep_unchanged(self, pairs: list[tuple[InputFile, Source]]) -> None:
+        touched = []
+        for file, source in pairs:
+            if (file.location.url, file.stamp) == (source.url, source.stamp):
+                self.listed.add(source.name)
+            else:
+                touched.append((file, source))
+        for (file, source), is_same in zip(touched, _each(lambda pair: self._is_same(*pair), touched), strict=True):
+            if is_same:
+                self.sources[source.name] = replace(source, url=file.location.url, stamp=file.stamp)
+                self.listed.add(source.name)
+
+    def _find_moved(
+        self, files: list[InputFile], heads: dict[str, bytes], displaced: dict[str, Source]
+    ) -> dict[str, Source]:
+        """Files that start with all that was read of one which has left its place: moved, and maybe grown."""
         unlisted: dict[int, dict[str, list[Source]]] = defaultdict(lambda: defaultdict(list))
         for source in self.sources.values():
             if source.name not in self.listed and source.size:
                 unlisted[min(source.size, _HEAD_BYTES)][source.head_digest].append(source)
+        lengths = sorted(unlisted, reverse=True)
         moved = {}
-        # A file that kept its name and size has first claim, before any copy of it.
-        for must_be_exact in (True, False):
-            for file in (file for file in new if file.location.url not in moved):
+        # The likeliest match has first claim: the same name and size, then the same size, then any.
+        for likeness in (2, 1, 0):
+            for file in (file for file in files if file.location.url not in moved):
                 head = heads[file.location.url]
-                lengths = [len(head)] if must_be_exact else sorted(unlisted, reverse=True)
-                for source in (s for n in lengths for s in unlisted.get(n, {}).get(_digest(head[:n]), ())):
-                    is_exact = (source.file, source.size) == (file.name, file.size)
-                    if source.name in self.listed or source.size > file.size or (must_be_exact and not is_exact):
-                        continue
-                    if (is_exact or not Location(source.url).exists()) and self._holds(file, source):
+                for source in (
+                    source
+                    for length in ([len(head)] if likeness else lengths)
+                    for source in unlisted.get(length, {}).get(_digest(head[:length]), ())
+                    if source.name not in self.listed and _likeness(file, source) == likeness
+                ):
+                    # A copy of the whole input folder takes the place of the original too.
+                    has_left = likeness == 2 or source.url in displaced or not Location(source.url).exists()
+                    if has_left and self._holds(file, source):
                         moved[file.location.url] = source
                         self.listed.add(source.name)
                         break
@@ -127,6 +149,12 @@ def _each(function: Callable[..., _Result], items: Sequence[object]) -> list[_Re
         return list(pool.map(function, items))
 
 
+def _likeness(file: InputFile, source: Source) -> int:
+    if file.size != source.size:
+        return 0 if file.size > source.size else -1
+    return 2 if source.url.endswith("/" + file.name) else 1
+
+
 def _digest(content: bytes) -> str:
     return xxhash.xxh3_64_hexdigest(content)
 
@@ -141,5 +169,5 @@ def _head(file: InputFile) -> bytes:
 
 def _survey(heads: dict[str, bytes], file: InputFile, name: str, label: str) -> Source:
     spans = formats.split_file(file.location, file.size, reading.SHARD_BYTES)
-    head_digest = _digest(heads.get(file.location.url) or _head(file))
+    head_digest = _digest(heads[file.location.url])
     return Source(name, label, file.location.url, file.size, file.stamp, head_digest, spans)
