@@ -1,20 +1,19 @@
 """Filtering by how well a tokenizer compresses the text."""
 
 from dataclasses import dataclass
-from functools import cache
-from pathlib import Path
 from typing import Annotated
 
 import numpy as np
-import sentencepiece
 
 from curator_core.data.texts import Texts
 from curator_core.errors import UsageError
+from curator_core.filters.token_counts import token_counter
 from curator_core.modules.document_filter import RangeFilter
 from curator_core.modules.files import File
 from curator_core.modules.limits import Limit, at_least
+from curator_core.modules.piece_models import HUB_NAMES
 
-_MODEL = File(("spiece.model", "sentencepiece.bpe.model", "tokenizer.model"))
+_MODEL = File(HUB_NAMES)
 
 
 @dataclass(eq=False)
@@ -28,15 +27,12 @@ class TokenizerFertilityFilter(RangeFilter):
         if self.path_to_tokenizer is None:
             raise UsageError("TokenizerFertilityFilter needs path_to_tokenizer: a SentencePiece model or a Hub name.")
 
+    def check(self) -> None:
+        token_counter(_MODEL.locate(str(self.path_to_tokenizer)))
+
     def measure(self, texts: Texts) -> np.ndarray:
-        model = _load(_MODEL.locate(str(self.path_to_tokenizer)))
-        tokens = np.array([len(ids) for ids in model.encode(texts.to_list(), num_threads=1)], np.int64)
+        tokens = token_counter(_MODEL.locate(str(self.path_to_tokenizer)))(texts)
         return np.where(tokens > 0, texts.len_chars / np.maximum(tokens, 1), -1.0)
 
     def bounds(self) -> tuple[Limit, ...]:
         return (at_least(self, "min_char_to_token_ratio"),)
-
-
-@cache
-def _load(path: Path) -> sentencepiece.SentencePieceProcessor:
-    return sentencepiece.SentencePieceProcessor(model_file=str(path))

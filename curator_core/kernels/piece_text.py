@@ -1,0 +1,213 @@
+"""Text as a SentencePiece model sees it: normalized by the model's own rules, and cut where no piece can reach across.
+
+SentencePiece writes a space as U+2581. Here both are the byte 32, so that ASCII text is copied as it is.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from curator_core.kernels.blocks import BLOCK, NONE, ONE, between, equal, load_block, lowest, without_first
+from curator_core.kernels.interning import Bounds
+from curator_core.kernels.jit import Bytes, Ints, copy_bytes, count_bits, inline, kernel, trailing_zeros
+from curator_core.kernels.tries import Trie, build_trie
+
+_SPACE = 32
+_MOST_MATCHES = 32
+"""SentencePiece looks no further for a longer rule."""
+_Units = NDArray[np.uint32]
+
+
+class Rules(NamedTuple):
+    units: _Units
+    """The model's rules, as the Darts-clone trie in which it stores them."""
+    replacements: Bytes
+    """What the rules give, each ended by a zero byte."""
+    symbols: Trie
+    """User-defined pieces, which no rule touches."""
+    lowest_special: int
+    highest_special: int
+    """Printable ASCII outside this range is left alone wherever ASCII follows it."""
+    adds_prefix: bool
+    collapses_spaces: bool
+
+
+def read_rules(charsmap: bytes, symbols: Iterable[bytes], adds_prefix: bool, collapses_spaces: bool) -> Rules:
+    """From a model's `precompiled_charsmap`, which SentencePiece must have validated."""
+    size = int.from_bytes(charsmap[:4], "little")
+    units = np.frombuffer(charsmap[4 : 4 + size] or b"\0\0\0\x80" * 256, "<u4")
+    values = dict.fromkeys(symbols, 0.0)
+    special = {symbol[0] for symbol in values} | {byte for byte in range(128) if _starts_ascii_rule(units, byte)}
+    printable = special & set(range(32, 127)) or {127}
+    replacements = np.frombuffer(charsmap[4 + size :], np.uint8)
+    return Rules(units, replacements, build_trie(values), min(printable), max(printable), adds_prefix, collapses_spaces)
+
+
+@inline
+def character_size(lead: int) -> int:
+    return 1 + (lead >= 0xC0) + (lead >= 0xE0) + (lead >= 0xF0)
+
+
+@inline
+def _offset(unit: int) -> int:
+    return (unit >> 10) << ((unit & 512) >> 6)
+
+
+@inline
+def _label(unit: int) -> int:
+    return unit & 0x800000FF
+
+
+@kernel
+def _starts_ascii_rule(units: _Units, byte: int) -> bool:
+    node = _offset(units[0]) ^ byte
+    if _label(units[node]) != byte:
+        return False
+    found = units[node] & 256 != 0
+    for following in range(128):
+        found |= _label(units[node ^ _offset(units[node]) ^ following]) == following
+    return found
+
+
+@inline
+def _longest_rule(units: _Units, data: Bytes, start: int, end: int) -> tuple[int, int]:
+    """How many bytes the rule takes, 0 if none applies, and where its replacement starts."""
+    node, taken, replacement, matches = np.int64(_offset(units[0])), 0, 0, 0
+    for position in range(start, end):
+        byte = data[np.uint64(position)]
+        unit = units[np.uint64(node ^ byte)]
+        if _label(unit) != byte or matches == _MOST_MATCHES:
+            break
+        node ^= byte ^ _offset(unit)
+        if unit & 256:
+            taken, replacement, matches = position + 1 - start, units[np.uint64(node)] & 0x7FFFFFFF, matches + 1
+    return taken, replacement
+
+
+@inline
+def _longest_symbol(symbols: Trie, data: Bytes, start: int, end: int) -> int:
+    link, taken = symbols[0]["link"], 0
+    for position in range(start, end):
+        byte = data[np.uint64(position)]
+        node = np.uint64((link >> 8) + byte)
+        link = symbols[node]["link"]
+        if link & 255 != byte:
+            break
+        if symbols[node]["value"] == 0:
+            taken = position + 1 - start
+    return taken
+
+
+@inline
+def _append(out: Bytes, size: int, source: Bytes, start: int, end: int, skips_spaces: bool) -> tuple[int, bool]:
+    """The new size, and whether the text now ends in a space that absorbs the next one."""
+    while skips_spaces and start < end and source[np.uint64(start)] == _SPACE:
+        start += 1
+    while start < end:
+        byte = source[np.uint64(start)]
+        skips_spaces = byte == _SPACE
+        if byte == 0xE2 and start + 2 < end and source[start + 1] == 0x96 and source[start + 2] == 0x81:
+            byte, start = np.uint8(_SPACE), start + 2
+        out[np.uint64(size)] = byte
+        start, size = start + 1, size + 1
+    return size, skips_spaces
+
+
+def normalize(data: Bytes, starts: Ints, ends: Ints, rules: Rules) -> tuple[Bytes, Ints]:
+    """Each document as SentencePiece's normalizer gives it, packed."""
+    room = int((ends - starts + 1).sum()) + len(rules.replacements) + BLOCK
+    offsets = np.zeros(len(starts) + 1, np.int64)
+    while True:
+        room *= 2
+        out = np.empty(room, np.uint8)
+        if _normalize(data, starts, ends, *rules, out, offsets):
+            return out[: offsets[-1]], offsets
+
+
+@kernel
+def _normalize(
+    data: Bytes,
+    starts: Ints,
+    ends: Ints,
+    units: _Units,
+    replacements: Bytes,
+    symbols: Trie,
+    lowest_special: int,
+    highest_special: int,
+    adds_prefix: bool,
+    collapses_spaces: bool,
+    out: Bytes,
+    offsets: Ints,
+) -> bool:
+    """Whether `out` was large enough."""
+    size = 0
+    for row in range(len(starts)):
+        position, end = starts[row], ends[row]
+        if size + end - position >= len(out):
+            return False
+        if adds_prefix and position < end:
+            out[size] = _SPACE
+            size += 1
+        after_space = collapses_spaces
+        while position < end:
+            if data[np.uint64(position)] < 0x80:
+                block = load_block(data, position)
+                plain = between(block, 32, 126) & ~between(block, lowest_special, highest_special)
+                plain &= between(load_block(data, position + 1), 0, 127) & lowest(end - position)
+                spaces = equal(block, _SPACE) if collapses_spaces else NONE
+                count = trailing_zeros(~plain | (spaces & ((spaces << ONE) | np.uint64(after_space))))
+                if count:
+                    copy_bytes(out, size, data, position, count)
+                    position, size = position + count, size + count
+                    after_space = (spaces >> np.uint64(count - 1)) & ONE == ONE
+                    if count == BLOCK or position == end:
+                        continue
+            taken = _longest_symbol(symbols, data, position, end)
+            replaced, first = (0, 0) if taken else _longest_rule(units, data, position, end)
+            if replaced:
+                last = first
+                while replacements[np.uint64(last)]:
+                    last += 1
+                if size + last - first + end - position >= len(out):
+                    return False
+                size, after_space = _append(out, size, replacements, first, last, after_space)
+                position += replaced
+            else:
+                stop = min(position + (taken or character_size(data[np.uint64(position)])), end)
+                size, after_space = _append(out, size, data, position, stop, after_space)
+                position = stop
+            after_space &= collapses_spaces
+        while collapses_spaces and size > offsets[row] and out[size - 1] == _SPACE:
+            size -= 1
+        offsets[row + 1] = size
+    return True
+
+
+@kernel
+def split_before_spaces(data: Bytes, starts: Ints, ends: Ints) -> tuple[Ints, Bounds]:
+    """Words with the spaces before them, as pieces: see `kernels.interning`."""
+    offsets = np.zeros(len(starts) + 1, np.int64)
+    bounds = np.empty((ends - starts + 3).sum() + 2 * BLOCK, np.uint32)
+    size = 0
+    for row in range(len(starts)):
+        start, end = starts[row], ends[row]
+        if start < end:
+            bounds[size] = 0
+            size, carried = size + 1, ONE
+            for position in range(start, end, BLOCK):
+                spaces = equal(load_block(data, position), _SPACE)
+                cuts = spaces & ~((spaces << ONE) | carried) & lowest(end - position)
+                carried = spaces >> np.uint64(63)
+                written, size = size, size + 2 * count_bits(cuts)
+                while written < size:
+                    for index in range(0, 32, 2):
+                        cut = position - start + trailing_zeros(cuts)
+                        bounds[np.uint64(written + index)] = bounds[np.uint64(written + index + 1)] = cut
+                        cuts = without_first(cuts)
+                    written += 32
+            bounds[size] = end - start
+            size += 1
+        offsets[row + 1] = size >> 1
+    return offsets, bounds[:size]
