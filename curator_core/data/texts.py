@@ -123,8 +123,15 @@ class Texts:
         buffer = self.data.data
         return [buffer[start:end] for start, end in zip(self.starts.tolist(), self.ends.tolist(), strict=True)]
 
+    def concatenated(self) -> Bytes:
+        """The documents end to end."""
+        return self.data[self.starts[0] : self.ends[-1]] if self._is_packed() else spans.gather(*self.arrays, -1)[0]
+
+    def _is_packed(self) -> bool:
+        return len(self) > 0 and np.array_equal(self.starts[1:], self.ends[:-1])
+
     def to_arrow(self) -> pa.LargeStringArray:
-        if len(self) and np.array_equal(self.starts[1:], self.ends[:-1]):
+        if self._is_packed():
             data, offsets = self.data, np.append(self.starts, self.ends[-1])
         else:
             data, offsets = spans.gather(*self.arrays, -1)

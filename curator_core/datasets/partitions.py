@@ -26,8 +26,15 @@ def map_steps(frame: dd.DataFrame, steps: Sequence[BatchStep]) -> dd.DataFrame:
     meta = frame._meta
     for step in steps:
         step.check()
-        meta = _meta_after(step, meta)
+        meta = meta_after(step, meta)
     return frame.map_partitions(_Steps(steps, meta), meta=meta, enforce_metadata=False)
+
+
+def cut(partition: Any) -> list[Any]:
+    """Kernels are quickest, and their scratch arrays small, on a few megabytes at a time."""
+    count = FrameRecords(partition).nbytes // BATCH_BYTES + 1 if backend_of(partition) == "pandas" else 1
+    cuts = np.linspace(0, len(partition), count + 1).astype(int)
+    return [partition.iloc[cuts[index] : cuts[index + 1]] for index in range(count)]
 
 
 class _Steps:
@@ -41,10 +48,7 @@ class _Steps:
         return self._token
 
     def __call__(self, partition: Any) -> Any:
-        # Kernels are quickest, and their scratch arrays small, on a few megabytes at a time.
-        count = FrameRecords(partition).nbytes // BATCH_BYTES + 1 if backend_of(partition) == "pandas" else 1
-        cuts = np.linspace(0, len(partition), count + 1).astype(int)
-        pieces = [self._process(partition.iloc[cuts[index] : cuts[index + 1]]) for index in range(count)]
+        pieces = [self._process(piece) for piece in cut(partition)]
         pieces = [piece for piece in pieces if piece is not None]
         if not pieces:
             return self.meta
@@ -58,7 +62,7 @@ class _Steps:
         return to_frame(batch) if len(batch) else None
 
 
-def _meta_after(step: BatchStep, meta: Any) -> Any:
+def meta_after(step: BatchStep, meta: Any) -> Any:
     for field in step.needs():
         field = field or "text"
         if field not in meta.columns and field.partition(".")[0] not in meta.columns:

@@ -17,6 +17,7 @@ from curator_core.io.json_values import encode_column
 from curator_core.kernels.jit import Bytes, Mask
 from curator_core.kernels.spans import gather
 
+Columns = dict[str, Texts | pd.Series | pa.ChunkedArray]
 _encoder = msgspec.json.Encoder()
 
 
@@ -31,25 +32,34 @@ def json_lines(batch: Batch) -> Bytes | bytes:
     return columns_to_lines(columns, len(batch))
 
 
-def columns_to_lines(columns: dict[str, Texts | pd.Series | pa.ChunkedArray], rows: int) -> Bytes:
-    def text(value: str) -> pa.Scalar:
-        return pa.scalar(value, pa.large_string())
+def columns_to_lines(columns: Columns, rows: int) -> Bytes:
+    members = _with_members(pa.repeat(_text(""), rows), columns)
+    # The first member's comma is the one too many.
+    bodies = Texts(members.data, members.starts + (members.len_bytes > len("}\n")), members.ends).to_arrow()
+    return Texts.of(pc.binary_join_element_wise(_text("{"), bodies, _text(""))).concatenated()
 
-    members = []
+
+def _with_members(heads: pa.Array, columns: Columns) -> Texts:
+    """Each head, then `,"name":value` for each value that is present, then the end of the object and the line."""
+    parts = [heads]
     for name, values in columns.items():
         spellings = encode_column(values)
-        present = Texts(*spellings.arrays, spellings.len_bytes == 0).to_arrow()
-        key = text("," + _encoder.encode(str(name)).decode() + ":")
-        members.append(pc.binary_join_element_wise(key, present, text("")))
-    ends = pa.repeat(text("}"), rows)
-    joined = Texts.of(pc.binary_join_element_wise(*members, ends, text(""), null_handling="replace"))
-    bodies = Texts(joined.data, joined.starts + (joined.len_bytes > 1), joined.ends).to_arrow()
-    return gather(*Texts.of(pc.binary_join_element_wise(text("{"), bodies, text(""))).arrays, ord("\n"))[0]
+        key = _text(f",{_encoder.encode(str(name)).decode()}:")
+        present = spellings.len_bytes > 0
+        parts += [key if present.all() else pc.if_else(present, key, _text("")), spellings.to_arrow()]
+    return Texts.of(pc.binary_join_element_wise(*parts, _text("}\n"), _text("")))
+
+
+def _text(value: str) -> pa.Scalar:
+    return pa.scalar(value, pa.large_string())
 
 
 def _edited_lines(batch: Batch, records: JsonRecords) -> Bytes | bytes:
     """A record that no step changed is copied whole. In the others, so is each value that no step changed."""
     lines = records.lines.take(batch.rows)
+    if batch.changes and not batch.dropped and not any(map(records.may_have, batch.changes)):
+        unclosed = Texts(lines.data, lines.starts, lines.ends - 1).to_arrow()
+        return _with_members(unclosed, {field: on_host(batch.values(field)) for field in batch.changes}).concatenated()
     edits = [(field, *_edit(batch, records, field)) for field in batch.changes]
     edits += [(field, Texts.joined([b""] * len(batch)), np.ones(len(batch), bool)) for field in sorted(batch.dropped)]
     rows = np.flatnonzero(np.logical_or.reduce([changed for *_, changed in edits])) if edits else np.arange(0)

@@ -1,6 +1,6 @@
 """Records that are lines of JSON."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 
 import numpy as np
@@ -15,11 +15,11 @@ from curator_core.io.json_objects import ABSENT, Fields
 class JsonRecords(Records):
     """Lines that each hold one valid object. Only the fields that someone asks for are decoded."""
 
-    def __init__(self, lines: Texts) -> None:
+    def __init__(self, lines: Texts, fields: list[str] | None = None) -> None:
         self.lines = lines
         self._spellings: dict[str, Texts] = {}
         self._strings: dict[str, Texts] = {}
-        self._fields: list[str] | None = None
+        self._fields = fields
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -33,16 +33,19 @@ class JsonRecords(Records):
 
     def fields(self) -> list[str]:
         if self._fields is None:
-            self._fields = list(dict.fromkeys(chain.from_iterable(self.objects())))
+            self._fields = fields_of(self.objects())
         return self._fields
 
     def spellings(self, field: str) -> Texts:
         return self._spellings[field] if field in self._spellings else spellings_of(list(self.objects()), field)
 
+    def may_have(self, field: str) -> bool:
+        return field in self.fields() or field.partition(".")[0] in self.fields()
+
     def columns(self) -> dict[str, Texts]:
         """The spellings of all top-level fields, from one pass over the lines."""
         objects = list(self.objects())
-        return {field: spellings_of(objects, field) for field in dict.fromkeys(chain.from_iterable(objects))}
+        return {field: spellings_of(objects, field) for field in fields_of(objects)}
 
     def remember(self, field: str, spellings: Texts, as_text: bool = False) -> None:
         """Keep a field that the reader has at hand, so that the lines need no second pass."""
@@ -67,6 +70,10 @@ class JsonRecords(Records):
         spellings = self.spellings(field)
         others = np.flatnonzero(~np.isin(json_values.first_bytes(spellings), list(b'"n\0')))
         return json_values.strings_of(spellings).replace(others, spellings.take(others))
+
+
+def fields_of(objects: Iterable[Fields]) -> list[str]:
+    return list(dict.fromkeys(chain.from_iterable(objects)))
 
 
 def spellings_of(objects: list[Fields], field: str) -> Texts:

@@ -13,7 +13,7 @@ from curator_core.errors import InputError
 from curator_core.io import json_objects, json_values
 from curator_core.io.compression import codec_of, describe_content, misnamed, open_decompressed
 from curator_core.io.json_objects import Fields
-from curator_core.io.json_records import JsonRecords, spellings_of
+from curator_core.io.json_records import JsonRecords, fields_of, spellings_of
 from curator_core.io.lines import Lines, read_lines, split_at_lines
 from curator_core.io.reading import Request, Span, missing_text
 from curator_core.io.storage import Location
@@ -71,7 +71,7 @@ def _parse(lines: Lines, request: Request) -> Batch:
         for position, raw in zip(faulty, raws, strict=True)
     ]
     good = np.delete(np.arange(len(rows)), faulty)
-    records = JsonRecords(trimmed.take(rows[good]))
+    records = JsonRecords(trimmed.take(rows[good]), None if faulty else fields_of(objects))
     records.remember(request.id_field, spellings_of(objects, request.id_field).take(good))
     if request.text_required:
         records.remember(request.text_field, texts.take(good), as_text=True)

@@ -36,7 +36,10 @@ def test_run_status_and_retry(cli, tmp_path):
     [
         (["run", "mian", "in", "-o", "out"], "The shipped recipes are"),
         (["run", "recipe.yaml", "absent", "-o", "out"], "'absent' does not exist"),
-        (["run", "recipe.yaml", "in", "-o", "out", "--set", "NormalizeCharacters.device=gpu", "--cluster", "cpu"], "GPU"),
+        (
+            ["run", "recipe.yaml", "in", "-o", "out", "--set", "NormalizeCharacters.device=gpu", "--cluster", "cpu"],
+            "GPU",
+        ),
         (["status", "in"], "not the output folder of a run"),
         (["steps", "WordCount"], "Did you mean 'WordCountFilter'"),
     ],
