@@ -26,7 +26,9 @@ class DocumentDataset:
     def __init__(self, dataset_df: dd.DataFrame) -> None:
         self.df = dataset_df
         self.quarantined: pd.DataFrame | None = None
-        """On the result of `read_json` or `read_parquet`: each unreadable record's file, line, cause and bytes."""
+        """On the result of a `read_` method: each unreadable record's file, line, cause and bytes."""
+        self.skipped: dict[str, int] = {}
+        """On the result of `read_warc`: how many records of each kind held no page."""
 
     def __len__(self) -> int:
         return len(self.df)
@@ -65,7 +67,7 @@ class DocumentDataset:
         """Read JSON Lines from files, folders or globs, after one pass over them to find every field's type."""
         dtypes = ast.literal_eval(input_meta) if isinstance(input_meta, str) else input_meta or {}
         layout = reading.Layout(files_per_partition, blocksize, add_filename, columns, text_field, dtypes)
-        return cls._read(input_files, False, layout, backend)
+        return cls._read(input_files, "jsonl", layout, backend)
 
     @classmethod
     def read_parquet(
@@ -80,15 +82,30 @@ class DocumentDataset:
     ) -> DocumentDataset:
         """Read Parquet from files, folders or globs. Columns keep their Arrow types."""
         layout = reading.Layout(files_per_partition, blocksize, add_filename, columns, text_field, {})
-        return cls._read(input_files, True, layout, backend)
+        return cls._read(input_files, "parquet", layout, backend)
 
     @classmethod
-    def _read(cls, paths: Paths, is_parquet: bool, layout: reading.Layout, backend: Backend) -> DocumentDataset:
+    def read_csv(cls, input_files: Paths, backend: Backend = "pandas", **layout: Any) -> DocumentDataset:
+        """Read CSV and TSV files. Every column holds strings. The other parameters are `read_parquet`'s."""
+        return cls._read(input_files, "delimited", reading.Layout(**layout), backend)
+
+    @classmethod
+    def read_warc(cls, input_files: Paths, backend: Backend = "pandas", **layout: Any) -> DocumentDataset:
+        """Read the pages of WARC and WET files as `id`, `url`, `date` and `text`. Takes `read_parquet`'s parameters."""
+        return cls._read(input_files, "warc", reading.Layout(**layout), backend)
+
+    @classmethod
+    def read_text(cls, input_files: Paths, backend: Backend = "pandas", **layout: Any) -> DocumentDataset:
+        """Read .txt, .md and .html files, a document each, as `id` and `text`. Takes `read_parquet`'s parameters."""
+        return cls._read(input_files, "documents", reading.Layout(**layout), backend)
+
+    @classmethod
+    def _read(cls, paths: Paths, reader: str, layout: reading.Layout, backend: Backend) -> DocumentDataset:
         if backend == "cudf":
             import_gpu_library("dask_cudf")
-        frame, quarantined = reading.read_files(paths, is_parquet, layout)
+        frame, quarantined, skipped = reading.read_files(paths, reader, layout)
         dataset = cls(frame).to_backend(backend)
-        dataset.quarantined = quarantined
+        dataset.quarantined, dataset.skipped = quarantined, skipped
         return dataset
 
     def to_json(

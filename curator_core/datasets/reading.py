@@ -1,8 +1,9 @@
 """Files as a lazy Dask frame."""
 
 import warnings
+from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 from uuid import uuid4
 
 import dask
@@ -20,8 +21,16 @@ from curator_core.io.json_records import JsonRecords
 from curator_core.io.listing import InputFile, Paths, list_inputs
 from curator_core.io.reading import SHARD_BYTES, Request
 from curator_core.io.sampling import first_batches
+from curator_core.io.selection import report_skipped
+from curator_core.io.tables import PLAIN_TYPES, take_rows
 
-_PARQUET = (".parquet", ".pq")
+_FORMAT_NAMES = {
+    "jsonl": "JSON Lines",
+    "parquet": "Parquet",
+    "delimited": "CSV or TSV",
+    "warc": "WARC or WET",
+    "documents": "text, Markdown or HTML",
+}
 
 
 @dataclass
@@ -32,6 +41,7 @@ class _Survey:
     schemas: list[pa.Schema] = field(default_factory=list)
     rows: int = 0
     unreadable: list[tuple[str, int, str, bytes]] = field(default_factory=list)
+    skipped: Counter[str] = field(default_factory=Counter)
 
     def add_kinds(self, kinds: dict[str, json_values.Kinds], rows: int) -> None:
         if rows:
@@ -46,27 +56,32 @@ class _Survey:
 class Layout:
     """How the user wants files turned into a frame."""
 
-    files_per_partition: int | None
-    blocksize: str | int | None
-    add_filename: bool | str
-    columns: list[str] | None
-    text_field: str
-    dtypes: dict[str, Any]
+    files_per_partition: int | None = None
+    blocksize: str | int | None = None
+    add_filename: bool | str = False
+    columns: list[str] | None = None
+    text_field: str = "text"
+    dtypes: dict[str, Any] = field(default_factory=dict)
 
 
-def read_files(paths: Paths, is_parquet: bool, layout: Layout) -> tuple[dd.DataFrame, pd.DataFrame]:
-    """The frame, and the records that could not be read."""
-    files = [file for file in list_inputs(paths) if (formats.split_suffix(file.name)[1] in _PARQUET) == is_parquet]
+def read_files(paths: Paths, reader: str, layout: Layout) -> tuple[dd.DataFrame, pd.DataFrame, dict[str, int]]:
+    """The frame, the records that could not be read, and the count of those that hold no document, by kind."""
+    listed = list_inputs(paths)
+    files = [file for file in listed if formats.reader_name(file.name) == reader]
     if not files:
-        raise UsageError(f"{paths!r} holds no {'Parquet' if is_parquet else 'JSON Lines'} files.")
+        raise UsageError(f"{paths!r} holds no {_FORMAT_NAMES[reader]} files.")
+    others = [file.location.url for file in listed if formats.reader_name(file.name) != reader]
+    report_skipped(others, f"not {_FORMAT_NAMES[reader]}")
+    samples = first_batches(files, layout.text_field, text_required=False)
     # A table of other things than documents can be read too.
-    has_text = any(layout.text_field.partition(".")[0] in batch.records.fields() for batch in first_batches(files))
+    has_text = any(layout.text_field.partition(".")[0] in batch.records.fields() for batch in samples)
     groups = _partitions(files, layout, has_text)
     survey = _Survey()
     for part in dask.compute(*[dask.delayed(_survey, traverse=False)(_Opaque(group)) for group in groups]):
         survey.add_kinds(part.kinds, part.rows)
         survey.schemas += part.schemas
         survey.unreadable += part.unreadable
+        survey.skipped += part.skipped
     if survey.unreadable:
         file, line, cause, _ = survey.unreadable[0]
         warnings.warn(
@@ -82,7 +97,7 @@ def read_files(paths: Paths, is_parquet: bool, layout: Layout) -> tuple[dd.DataF
     load = _Load(types, layout.dtypes, filename_column(layout.add_filename))
     with dask.config.set({"dataframe.convert-string": False}):
         frame = dd.from_map(load, list(map(_Opaque, groups)), meta=load.empty(), enforce_metadata=False)
-    return frame, pd.DataFrame(survey.unreadable, columns=["file", "line", "cause", "raw"])
+    return frame, pd.DataFrame(survey.unreadable, columns=["file", "line", "cause", "raw"]), dict(survey.skipped)
 
 
 class _Opaque:
@@ -124,6 +139,7 @@ def _survey(group: _Opaque) -> _Survey:
     for request in group.requests:
         for batch in formats.read(request):
             survey.unreadable += [(request.name, bad.number, bad.cause, bad.raw) for bad in batch.unreadable]
+            survey.skipped.update({str(rejection.rule): len(rejection.rows) for rejection in batch.trail.rejections})
             if isinstance(batch.records, JsonRecords):
                 kinds = {name: json_values.kinds_of(column) for name, column in batch.records.columns().items()}
                 survey.add_kinds(kinds, len(batch))
@@ -139,7 +155,7 @@ def _dtypes(survey: _Survey) -> dict[str, Any]:
         schema = pa.unify_schemas(survey.schemas, promote_options="permissive")
     except pa.ArrowException as error:
         raise InputError(f"The files' schemas don't fit in one frame: {error}") from error
-    return {column.name: pd.ArrowDtype(column.type) for column in schema}
+    return {column.name: pd.ArrowDtype(PLAIN_TYPES.get(column.type, column.type)) for column in schema}
 
 
 @dataclass
@@ -149,26 +165,37 @@ class _Load:
     filename_column: str | None
 
     def __call__(self, group: _Opaque) -> pd.DataFrame:
-        frames = [self._frame(batch) for request in group.requests for batch in formats.read(request) if len(batch)]
+        batches = (batch for request in group.requests for batch in formats.read(request) if len(batch))
+        if formats.reader_name(group.requests[0].location.name) != "jsonl":
+            return self._from_tables(list(batches))
+        frames = list(map(self._from_json, batches))
         return pd.concat(frames, ignore_index=True) if frames else self.empty()
 
     def empty(self) -> pd.DataFrame:
-        return self._finish({name: pd.Series([], dtype=dtype) for name, dtype in self.stored.items()}, "")
+        return self._finish({name: pd.Series([], dtype=dtype) for name, dtype in self.stored.items()}, [])
 
-    def _frame(self, batch: Batch) -> pd.DataFrame:
-        records, columns = batch.records, {}
-        if isinstance(records, JsonRecords):
-            spellings, absent = records.columns(), Texts.joined([b""] * len(batch))
-            for name, dtype in self.stored.items():
-                columns[name] = json_values.decode_column(spellings.get(name, absent), dtype)
-        elif isinstance(records, TableRecords):
-            for name, dtype in self.stored.items():
-                column = records.table[name] if name in records.fields() else pa.nulls(len(batch))
-                columns[name] = arrow_series(column.cast(dtype.pyarrow_dtype))
-        return self._finish(columns, batch.file)
+    def _from_json(self, batch: Batch) -> pd.DataFrame:
+        assert isinstance(batch.records, JsonRecords)
+        spellings, absent = batch.records.columns(), Texts.joined([b""] * len(batch))
+        columns = {
+            name: json_values.decode_column(spellings.get(name, absent), dtype) for name, dtype in self.stored.items()
+        }
+        return self._finish(columns, [batch])
 
-    def _finish(self, columns: dict[str, pd.Series], file: str) -> pd.DataFrame:
+    def _from_tables(self, batches: list[Batch]) -> pd.DataFrame:
+        """One frame for them all, since a batch may be a single small file."""
+        tables = [take_rows(cast(TableRecords, batch.records).table, batch.rows) for batch in batches]
+        columns = {}
+        for name, dtype in self.stored.items():
+            kind = dtype.pyarrow_dtype
+            parts = [t[name] if name in t.schema.names else pa.chunked_array([pa.nulls(len(t))]) for t in tables]
+            chunks = [chunk for part in parts for chunk in (part if part.type == kind else part.cast(kind)).chunks]
+            columns[name] = arrow_series(pa.chunked_array(chunks, kind))
+        return self._finish(columns, batches)
+
+    def _finish(self, columns: dict[str, pd.Series], batches: list[Batch]) -> pd.DataFrame:
         frame = pd.DataFrame(columns, copy=False).astype(self.wanted)
         if self.filename_column:
-            frame[self.filename_column] = pd.Series(file, frame.index, dtype=STRING)
+            names = pd.Series([batch.file for batch in batches], dtype=STRING).repeat(list(map(len, batches)))
+            frame[self.filename_column] = names.array
         return frame

@@ -1,5 +1,6 @@
 """gzip and zstd streams, and telling when a file is not what its name says."""
 
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,17 +18,14 @@ else:
 
 _CODECS = {".gz": "gzip", ".gzip": "gzip", ".zst": "zstd", ".zstd": "zstd"}
 _SIGNATURES = {
-    b"\x1f\x8b": "gzip data",
-    b"\x28\xb5\x2f\xfd": "zstd data",
-    b"PAR1": "Parquet data",
-    b"PK\x03\x04": "a zip archive",
-    b"BZh9": "bzip2 data",
-    b"\xfd7zXZ": "xz data",
-    b"version https://git-lfs": "a Git LFS pointer",
-    b"\xff\xfe": "UTF-16 text (save it as UTF-8)",
-    b"\xfe\xff": "UTF-16 text (save it as UTF-8)",
-    b"{\x00": "UTF-16 text (save it as UTF-8)",
-    b"\x00{": "UTF-16 text (save it as UTF-8)",
+    re.compile(rb"\x1f\x8b"): "gzip data",
+    re.compile(rb"\x28\xb5\x2f\xfd"): "zstd data",
+    re.compile(rb"PAR1[\0-\x08\x15]"): "Parquet data",
+    re.compile(rb"PK\x03\x04"): "a zip archive or an Excel workbook",
+    re.compile(rb"BZh[1-9]1AY&SY"): "bzip2 data",
+    re.compile(rb"\xfd7zXZ"): "xz data",
+    re.compile(rb"version https://git-lfs"): "a Git LFS pointer",
+    re.compile(rb"\xff\xfe|\xfe\xff|[^\0]\0[^\0]\0|\0[^\0]\0[^\0]"): "UTF-16 text (save it as UTF-8)",
 }
 
 
@@ -39,9 +37,15 @@ def strip_compression(name: str) -> str:
     return name.rpartition(".")[0] if codec_of(name) else name
 
 
+def suffix_of(name: str) -> str:
+    """The extension before any compression's, in lower case."""
+    _, dot, suffix = strip_compression(name).rpartition(".")
+    return dot + suffix.lower() if dot else ""
+
+
 def describe_content(head: bytes) -> str | None:
     """What a file's first bytes show it to be, unless it may be UTF-8 text."""
-    return next((kind for signature, kind in _SIGNATURES.items() if head.startswith(signature)), None)
+    return next((kind for signature, kind in _SIGNATURES.items() if signature.match(head)), None)
 
 
 def misnamed(name: str, head: bytes) -> InputError:

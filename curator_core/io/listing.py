@@ -8,8 +8,9 @@ from glob import escape, has_magic
 from pathlib import PurePosixPath
 from typing import Any
 
-from curator_core.errors import UsageError
-from curator_core.io.formats import describe_formats, is_data
+from curator_core.errors import NoDataFiles, UsageError
+from curator_core.io.formats import check_libraries, describe_formats, reader_name
+from curator_core.io.selection import choose_data, report_skipped
 from curator_core.io.storage import Location, stamp_of
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
@@ -25,16 +26,29 @@ class InputFile:
     stamp: str
 
 
+@dataclass
+class _Match:
+    root: Location
+    files: dict[str, dict[str, Any]]
+    is_file: bool = False
+    is_folder: bool = False
+
+
 def list_inputs(paths: Paths, output: Location | None = None) -> list[InputFile]:
     """The data files that files, folders and globs name, each once, in the order of their paths."""
     patterns = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     if not patterns:
         raise UsageError("No input was given.")
-    roots, found = [], {}
-    for pattern in patterns:
-        root, files = _expand(os.fspath(pattern), output)
-        roots.append(root.url)
-        found.update(files)
+    matches = {pattern: _match(pattern, output) for pattern in map(os.fspath, patterns)}
+    roots = [match.root.url for match in matches.values()]
+    found = {url: info for match in matches.values() for url, info in match.files.items()}
+    folders = {match.root.url for match in matches.values() if match.is_folder}
+    found = {url: found[url] for url in choose_data(list(found), folders)}
+    for pattern, match in matches.items():
+        # A shell turns `folder/*` into a list that names the README too.
+        if not any(url in found for url in match.files) and not (match.is_file and found):
+            raise NoDataFiles(f"The input {pattern!r} matches no data files. {describe_formats()}")
+    check_libraries(found)
     shared = posixpath.commonprefix([f"{root.rstrip('/')}/" for root in roots]).rpartition("/")[0]
     inputs, seen = [], set()
     for url, info in sorted(found.items()):
@@ -47,16 +61,26 @@ def list_inputs(paths: Paths, output: Location | None = None) -> list[InputFile]
     return inputs
 
 
-def _expand(pattern: str, output: Location | None) -> tuple[Location, dict[str, dict[str, Any]]]:
+def _match(pattern: str, output: Location | None) -> _Match:
+    try:
+        return _expand(pattern, output)
+    except UsageError:
+        raise
+    except Exception as error:  # Each file system's client has errors of its own.
+        raise UsageError(f"Can't list the input {pattern!r}: {type(error).__name__}: {error}") from error
+
+
+def _expand(pattern: str, output: Location | None) -> _Match:
     location = Location.of(pattern)
     fs = location.fs
+    fs.invalidate_cache()  # The Hub's file system keeps its listings whatever it is told.
     if output and (location.url + "/").startswith(output.url + "/"):
         raise UsageError(f"The input {pattern!r} lies inside the output folder. Choose another output folder.")
     # A name that exists is taken as it is, even with brackets in it.
     if fs.isfile(location.path):
-        if not is_data(location.name, named=True):
+        if not reader_name(location.name):
             raise UsageError(f"Can't tell the format of {pattern!r} from its name. {describe_formats()}")
-        return location.parent, {location.url: fs.info(location.path)}
+        return _Match(location.parent, {location.url: fs.info(location.path)}, is_file=True)
     root = location
     while has_magic(root.url) and not root.exists():
         root = root.parent
@@ -69,16 +93,16 @@ def _expand(pattern: str, output: Location | None) -> tuple[Location, dict[str, 
         for path, info in fs.glob(escape(root.path) + location.url[len(root.url) :], detail=True).items():
             if not _is_hidden(PurePosixPath(path).name) or _is_hidden(location.name):
                 entries.update(_walk(fs, path) if fs.isdir(path) else [(path, _followed(fs, info))])
+    # A file system may list paths in another spelling than it was given.
+    prefix = root.path if root.is_local else fs.info(root.path)["name"].rstrip("/")
     files = {}
     for path, info in entries.items():
-        *folders, name = path[len(root.path) :].lstrip("/").split("/")
+        *folders, name = path[len(prefix) :].lstrip("/").split("/")
         url = (root / "/".join([*folders, name])).url
         is_ours = output is not None and url.startswith(output.url + "/")
-        if not is_ours and not any(folder.startswith(".") for folder in folders) and is_data(name, root != location):
+        if not is_ours and not any(map(_is_hidden, folders)):
             files[url] = info
-    if not files:
-        raise UsageError(f"The input {pattern!r} matches no data files. {describe_formats()}")
-    return root, files
+    return _Match(root, files, is_folder=root == location)
 
 
 def _is_hidden(name: str) -> bool:
@@ -91,7 +115,10 @@ def _walk(fs: Any, folder: str, above: tuple[str, ...] = ()) -> Iterator[tuple[s
     if above and f"{folder}/{STATE_FOLDER}" in entries:
         return
     for path, info in entries.items():
-        if _is_hidden(path.rpartition("/")[2]):
+        name = path.rpartition("/")[2]
+        if _is_hidden(name):
+            if name.startswith("_") and reader_name(name):
+                report_skipped([path], "a name that starts with _ is hidden; give the file's path to read it")
             continue
         info = _followed(fs, info)
         if info["type"] != "directory":

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from curator_core.data.batch import Batch
 from curator_core.errors import InputError
@@ -11,6 +11,8 @@ from curator_core.io.storage import Location
 SHARD_BYTES = 32 << 20
 BATCH_BYTES = 8 << 20
 MAX_RECORD_BYTES = 64 << 20
+MAX_BATCH_RECORDS = 50_000
+TOO_LARGE = f"the record is larger than the limit of {MAX_RECORD_BYTES >> 20} MiB"
 _TOLERATED_RECORDS = 10
 _TOLERATED_SHARE = 0.05
 
@@ -45,11 +47,16 @@ class Request:
 class Reader(Protocol):
     """A module that reads one format."""
 
-    def split(self, location: Location, size: int, shard_bytes: int) -> list[Span]:
-        """Cut a file larger than `shard_bytes` into spans that can be read apart."""
-
     def read(self, request: Request) -> Iterator[Batch]:
         """The span's records in order, with those that can't be read in each batch's `unreadable`."""
+
+
+@runtime_checkable
+class SplittingReader(Reader, Protocol):
+    """A reader whose format shows where records begin without being read from the start."""
+
+    def split(self, location: Location, size: int, shard_bytes: int) -> list[Span]:
+        """Cut a file larger than `shard_bytes` into spans that can be read apart."""
 
 
 def within_tolerance(batches: Iterable[Batch], request: Request) -> Iterator[Batch]:

@@ -18,16 +18,18 @@ def spread(files: Sequence[InputFile]) -> list[InputFile]:
     return filled[:: (len(filled) - 1) // _FILES + 1] if filled else []
 
 
-def first_batches(files: Sequence[InputFile], text_field: str | None = None, id_field: str = "id") -> Iterator[Batch]:
+def first_batches(
+    files: Sequence[InputFile], text_field: str = "text", id_field: str = "id", text_required: bool = True
+) -> Iterator[Batch]:
     """The first records of a few files. A file that can't be read is left for its shard."""
     for file in spread(files):
         request = Request(
             file.location,
             file.name,
             Span(0, file.size),
-            text_field=text_field or "text",
+            text_field=text_field,
             id_field=id_field,
-            text_required=text_field is not None,
+            text_required=text_required,
             batch_bytes=_BYTES,
         )
         batch = None
