@@ -78,7 +78,9 @@ def count_tokens(data: Bytes, starts: Ints, ends: Ints, table: Table) -> Ints:
 
 
 @kernel
-def build(data: Bytes, starts: Ints, ends: Ints, groups: Ints, table: Table, lengths: Ints) -> tuple[Keys, Table, Table]:
+def build(
+    data: Bytes, starts: Ints, ends: Ints, groups: Ints, table: Table, lengths: Ints
+) -> tuple[Keys, Table, Table]:
     """The keys, each state's fallback, and the longest phrase that ends in each state."""
     keys = np.zeros(2 * lengths.sum() + 4096, np.uint64)
     fallbacks, endings = np.full(len(keys), _NONE, np.int32), np.full(len(keys), _NONE, np.int32)

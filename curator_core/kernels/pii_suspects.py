@@ -22,6 +22,7 @@ for _class, _members in {
 }.items():
     _CLASSES[list(_members)] |= _class
 _SHORTEST_TOKEN, _FEWEST_DIGITS, _WIDEST_GAP = 20, 7, 6
+_LONGEST_NAME, _LONGEST_HOST = 128, 256
 
 
 @inline
@@ -88,7 +89,7 @@ def find_suspects(data: Bytes, starts: Ints, ends: Ints) -> Ints:
     found = [np.int64(0) for _ in range(0)]
     for row in range(len(starts)):
         text = data[starts[row] : ends[row]]
-        number_end, token_end, address_end, after_digit = 0, 0, 0, NONE
+        number_end, token_end, after_digit = 0, 0, NONE
         following = _token_bytes(text, 0)
         for base in range(0, len(text), BLOCK):
             block, tokens, following = load_block(text, base), following, _token_bytes(text, base + BLOCK)
@@ -107,12 +108,11 @@ def find_suspects(data: Bytes, starts: Ints, ends: Ints) -> Ints:
                         _add(found, NUMBER, row, position - 3, number_end)
 
             marks = equal(block, 64)
-            while marks := marks & ~lowest(address_end - base):
-                position = base + trailing_zeros(marks)
-                address_end = position
-                while address_end < len(text) and text[address_end] == 64:
-                    address_end = _skip(text, address_end + 1, _ADDRESS, 1)
-                _add(found, ADDRESS, row, _skip(text, position - 1, _ADDRESS, -1) + 1, address_end)
+            while marks:
+                position, marks = base + trailing_zeros(marks), without_first(marks)
+                start, end = _skip(text, position - 1, _ADDRESS, -1) + 1, _skip(text, position + 1, _ADDRESS, 1)
+                if start < position < end - len("a.bc"):
+                    _add(found, ADDRESS, row, max(start, position - _LONGEST_NAME), min(end, position + _LONGEST_HOST))
 
             marks = _run_starts(tokens, following)
             while marks := marks & ~lowest(token_end - base):

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
@@ -28,7 +27,7 @@ class PiiRedactor(TextsModifier):
 
     kinds: Sequence[Kind] | Kind = KINDS
     placeholder: str = "[{KIND}]"
-    redacts: ClassVar[bool] = True
+    redacts = True
 
     def __post_init__(self) -> None:
         self.kinds = [self.kinds] if isinstance(self.kinds, str) else list(self.kinds)
@@ -42,7 +41,7 @@ class PiiRedactor(TextsModifier):
         """Refuse to follow a step whose respelled copy of the text could keep what this one never gets to see."""
         field, respeller = self.text_field or text_field, None
         for step in earlier:
-            if not isinstance(step, BatchStep) or getattr(step, "redacts", False):
+            if not isinstance(step, BatchStep) or step.redacts:
                 continue
             reads, writes = ({name or text_field for name in names} for names in (step.needs(), step.adds()))
             if getattr(step, "respells", False) and field in reads | writes:

@@ -1,7 +1,7 @@
 """What counts as personal data, and where a column has it.
 
-Patterns run on UTF-8 bytes, within the stretches that a kernel suspects. Each has a bounded length, or can begin only
-where a run of its characters does and never gives any back, so that the search takes linear time.
+Patterns run on UTF-8 bytes, within the stretches that a kernel suspects. Either the stretch or the pattern has a bounded
+length, or the pattern can't fail after a long run, so the search takes linear time.
 """
 
 import re
@@ -24,33 +24,33 @@ Match = re.Match[bytes]
 # Latin, Greek and Cyrillic. In Chinese an address may follow a word without a space.
 _LETTER = r"(?:[A-Za-z]|[\xc3-\xd6][\x80-\xbf])"
 _ALNUM = r"(?:[A-Za-z0-9]|[\xc3-\xd6][\x80-\xbf])"
-_SPACE = r"(?: |\xc2\xa0|\xe2\x80[\x89\xaf])"
+_SPACE = r"(?:[ ]|\xc2\xa0|\xe2\x80[\x89\xaf])"
 _DASH = r"(?:-|\xe2\x80[\x90-\x93])"
 _GAP = rf"(?:{_SPACE}?(?:{_DASH}|[./]){_SPACE}?|{_SPACE})"
-_START = r"(?<![0-9A-Za-z])(?<![0-9][.,/-])"
-_END = r"(?![0-9]|[.,-][0-9]|[A-WYZa-dfg-wyz])"  # An extension may follow: x12, ext. 12.
+_START = r"(?<![0-9])(?<![0-9][.-])"
+_END = r"(?![.-]?[0-9])"
 
 _EMAIL = rf"""
-    (?<![0-9A-Za-z]) {_ALNUM} (?: {_ALNUM}{{1,64}}+ | [_%+-] | [.'](?![.']) ){{0,31}}+
+    {_ALNUM} (?: {_ALNUM}++ | [_%+-]++ | [.'](?![.']) )*+
     @ (?: (?:{_ALNUM}|-){{1,63}}+ \. ){{1,8}} (?: xn--[a-z0-9-]{{2,59}} | {_LETTER}{{2,24}}+ )
 """
 _IPV4 = r"(?<![0-9A-Za-z])(?<![0-9]\.) [0-9]{1,3} (?:\.[0-9]{1,3}){3} (?![0-9A-Za-z]|\.[0-9])"
 _IPV6 = r"(?<![0-9A-Za-z]) [23][0-9A-Fa-f]{3} (?:::?[0-9A-Fa-f]{1,4}){1,7} (?:::)? (?![0-9A-Za-z])"
 _NORTH_AMERICAN = rf"""
-    (?: \+1{_GAP}? | {_START} (?:1{_GAP}?)? )
+    (?: \+1{_GAP}? | {_START} (?:1{_GAP}?)? | (?=\() )
     (?: \([2-9][0-9]{{2}}\) {_GAP}? [0-9]{{3}} {_GAP}?
       | [2-9][0-9]{{2}} (?: {_GAP} [0-9]{{3}} {_DASH} | \.[0-9]{{3}}\. | {_SPACE} [2-9][0-9]{{2}} {_SPACE} ) )
     [0-9]{{4}} {_END}
 """
 _INTERNATIONAL = rf"""
-    (?<![0-9]) (?: \(\+ | \+[ ]? | {_START} 00 (?=[0-9]{{1,3}}[ (-]) ) [1-9]
+    (?<![0-9]) (?: \(\+ | \+[ ]? | (?<![0-9])(?<![0-9][ .,/-]) 00 (?=[0-9]{{1,3}}[ (-]) ) [1-9]
     (?: (?: {_GAP}?\( | \){_GAP}? | {_GAP} )? [0-9] ){{8,14}} (?![0-9])
 """
 _NATIONAL = rf"""
-    {_START} (?: \(0[1-9][0-9]{{0,3}}\) {_GAP}? | 0[1-9][0-9]{{0,3}} {_GAP} )
+    (?: \(0[1-9][0-9]{{0,3}}\) {_GAP}? | {_START} (?<![0-9][/:])(?<![A-Za-z]) 0[1-9][0-9]{{0,3}} {_GAP} )
     [0-9]{{2}} (?: {_GAP}?[0-9] ){{3,7}} (?![0-9:]|[.,-][0-9])
 """
-_INTRODUCED = rf"(?<![0-9]) \(? [0-9] (?: (?: \){_GAP}? | {_GAP} )? [0-9] ){{6,14}} (?![0-9:])"
+_INTRODUCED = rf"(?<![0-9])(?<![0-9][ ./-]) \(? [0-9] (?: (?: \){_GAP}? | {_GAP} )? [0-9] ){{6,14}} {_END}"
 _CARD = rf"""
     (?<![0-9A-Za-z])(?<![0-9]\.) [2-6][0-9]{{3}}
     (?: [0-9]{{9,15}} | (?P<gap>{_SPACE}|{_DASH}|\.) (?: [0-9]{{6}}(?P=gap)[0-9]{{4,5}}
@@ -80,12 +80,12 @@ _AWS_SECRET = r"(?i:aws_secret_access_key) [\"']? \s{0,8} [=:] \s{0,8} [\"']? (?
 _DATE = re.compile(rb"[0-9]{1,2}([ ./-])[0-9]{1,2}\1(?:19|20)[0-9]{2}\b|[0-9]{2}([./-])[0-9]{2}\2[0-9]{2}(?: |$)")
 _YEAR = re.compile(rb"(?:19|20)[0-9]{2}(?:-[01][0-9]-[0-3][0-9]|.{1,3}(?:19|20)[0-9]{2}$)|[0-9]{2}[./](?:19|20)..\D")
 _DECIMAL = re.compile(rb"\+ ?[0-9]+\.[0-9]+|\+ ?[0-9]{1,3}(?:[ .][0-9]{3})*[ .]000")
-_PHONE_WORD = re.compile(
-    rb"(?:\b(?:t(?:e|\xc3\xa9)l|tel(?:e|\xc3\xa9)fono?|t\xc3\xa9l\xc3\xa9phone|(?:tele)?phone|fax|mobile|cell|call|whatsapp)"
-    rb"(?: (?:number|no|me|us))?(?: (?:at|on|is))?)[ .:#]{0,4}$",
-    re.IGNORECASE,
+_PHONE_WORDS = set(
+    "tel tél phone telephone téléphone telefon telefono teléfono fax mobile cell call whatsapp".encode().split()
 )
-_VERSION_WORD = re.compile(rb"\b(?:version|ver\.|v\.|section|release|build|firmware):? $", re.IGNORECASE)
+_VERSION_WORDS = set(b"version ver v section release build firmware".split())
+_FILLERS = set(b"number no me us at on is".split())
+_WORD_BREAKS = bytes.maketrans(b".:#=,(\"'\xc2\xa0", b" " * 10)
 _IMAGE = re.compile(rb"@[0-9.]+x[^@]*\.(?:png|jpe?g|gif|webp|svg|avif)$")
 _NOT_DIGITS = bytes(set(range(256)) - set(b"0123456789"))
 _NOT_ALNUM = bytes(byte for byte in range(256) if not bytes([byte]).isalnum())
@@ -117,8 +117,11 @@ _IBAN = "|".join(
 )
 
 
-def _follows(words: re.Pattern[bytes], match: Match) -> bool:
-    return words.search(match.string, max(match.start() - 24, 0), match.start()) is not None
+def _word_before(match: Match) -> bytes:
+    words = bytes(match.string[max(match.start() - 32, 0) : match.start()]).translate(_WORD_BREAKS).lower().split()
+    while words and words[-1] in _FILLERS:
+        words.pop()
+    return words[-1] if words else b""
 
 
 def _is_public_address(match: Match) -> bool:
@@ -126,17 +129,20 @@ def _is_public_address(match: Match) -> bool:
         address = ip_address(match[0].decode())
     except ValueError:
         return False
-    return address.is_global and not address.is_multicast and not _follows(_VERSION_WORD, match)
+    return address.is_global and not address.is_multicast and _word_before(match) not in _VERSION_WORDS
+
+
+def _is_date(number: bytes) -> bool:
+    return bool(_DATE.match(number) or _YEAR.match(number))
 
 
 def _is_national_number(match: Match) -> bool:
     digits = match[0].translate(None, _NOT_DIGITS)
-    return 10 <= len(digits) <= 12 and not _DATE.match(match[0]) and not _YEAR.match(match[0])
+    return 10 <= len(digits) <= 12 and not _is_date(match[0])
 
 
 def _is_introduced_number(match: Match) -> bool:
-    is_other = _DATE.match(match[0]) or _YEAR.match(match[0]) or match[0].count(b".") == 3
-    return not is_other and _follows(_PHONE_WORD, match)
+    return _word_before(match) in _PHONE_WORDS and not _is_date(match[0]) and match[0].count(b".") != 3
 
 
 def _is_card(match: Match) -> bool:

@@ -94,7 +94,7 @@ HARMLESS = [
     "order 1234567890 at 1700000000000",
     "+12.3456789012 and +10 000 000 000",
     "4111 1111 1111 1112 and 0.4111111111111111",
-    "DE89 3704 0044 0532 0130 01",
+    "GB82 WEST 1234 5698 7654 33",
     "a risk-based-approach-to-everything-in-life and sk-learn-is-a-library-for-machine-learning",
     "550e8400-e29b-41d4-a716-446655440000",
     "",
@@ -124,6 +124,7 @@ def test_leaves_what_only_looks_alike(text):
         ("http://8.8.8.8:53/ 1.1.1.1-1.0.0.1", "http://[IP_ADDRESS]:53/ [IP_ADDRESS]-[IP_ADDRESS]"),
         ("415-555-2671 415-555-2672 24 hours", "[PHONE] [PHONE] 24 hours"),
         ("415-555-2671x12", "[PHONE]x12"),
+        ("7,415-555-2671,8 Phone415-555-2671/415-555-2672Fax", "7,[PHONE],8 Phone[PHONE]/[PHONE]Fax"),
         ("Tel: 4155552671, call me at 555-2671", "Tel: [PHONE], call me at [PHONE]"),
         ("2024 4111 1111 1111 1111 123 12/29", "2024 [CARD] 123 12/29"),
         (f"aws_secret_access_key = {BODY[:19]}/{BODY[:20]}\n", "aws_secret_access_key = [API_KEY]\n"),
@@ -153,11 +154,11 @@ def test_endless_repetition_is_searched_to_its_end(unit):
 
 
 TEXT = "Mail José.Doe@Example.com, тел415-555-2671, key AKIA" + "A1B2" * 4
-NORMALIZED = "mail [EMAIL] , тел[PHONE] , key [API_KEY]"
+NORMALIZED = "mail [EMAIL] ,  тел[PHONE] ,  key [API_KEY]"
 
 
 def dataset(**columns):
-    return DocumentDataset.from_pandas(pd.DataFrame({"text": [TEXT, "Example . com"], **columns}))
+    return DocumentDataset.from_pandas(pd.DataFrame({"text": [TEXT, "Example.com"], **columns}))
 
 
 @pytest.mark.parametrize("redactor", [PiiRedactor(), Modify(PiiRedactor())])
