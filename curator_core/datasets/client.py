@@ -6,13 +6,13 @@ import dask
 from dask.system import CPU_COUNT
 from distributed import Client, LocalCluster
 
-from curator_core.data.cudf_bridge import import_gpu_library
+from curator_core.data.cudf_bridge import import_gpu_library, require_gpu
 from curator_core.errors import UsageError
 
 GPU_RESOURCE = "GPU"
 
 # A scheduler runs whatever code it is sent, so it listens on loopback and takes only holders of a throwaway key.
-_PRIVATE = {"host": "127.0.0.1", "security": True, "dashboard_address": None}
+_PRIVATE = {"host": "127.0.0.1", "security": True}
 
 
 def get_client(
@@ -35,7 +35,7 @@ def get_client(
     """A client of an existing scheduler, or of a new local cluster: `n_workers` CPU workers, or one for each GPU.
 
     It becomes Dask's default client, and closing it closes a cluster that it started. `cluster_kwargs` go to
-    `LocalCluster` or `LocalCUDACluster`.
+    `LocalCluster` or `LocalCUDACluster`. `rmm_pool_size` counts only without `rmm_async`, whose pool sizes itself.
     """
     if cluster_type not in ("cpu", "gpu"):
         raise UsageError(f"cluster_type must be 'cpu' or 'gpu', but is {cluster_type!r}.")
@@ -48,8 +48,11 @@ def get_client(
     if cluster_type == "cpu":
         cluster = cpu_cluster(n_workers, threads_per_worker=threads_per_worker, **cluster_kwargs)
     else:
+        # dask-cuda refuses the asynchronous allocator with managed memory, and will refuse it with a pool's size.
+        rmm_async = rmm_async and not rmm_managed_memory
         cluster = gpu_cluster(
-            rmm_pool_size=rmm_pool_size,
+            threads_per_worker=threads_per_worker,
+            rmm_pool_size=None if rmm_async else rmm_pool_size,
             rmm_async=rmm_async,
             rmm_maximum_pool_size=rmm_maximum_pool_size,
             rmm_managed_memory=rmm_managed_memory,
@@ -66,17 +69,24 @@ def get_client(
 
 
 def cpu_cluster(n_workers: int, threads_per_worker: int = 1, **options: Any) -> LocalCluster:
-    return LocalCluster(n_workers=n_workers, threads_per_worker=threads_per_worker, **_private(options))
+    return _start(LocalCluster, n_workers=n_workers, threads_per_worker=threads_per_worker, **options)
 
 
 def gpu_cluster(**options: Any) -> LocalCluster:
+    """One dask-cuda worker for each GPU, each with the resource `GPU`."""
     dask_cuda = import_gpu_library("dask_cuda")
+    require_gpu()
     # A forked process can't use CUDA.
     with dask.config.set({"distributed.worker.multiprocessing-method": "spawn"}):
-        return dask_cuda.LocalCUDACluster(**_private({"resources": {GPU_RESOURCE: 1}, **options}))
+        return _start(dask_cuda.LocalCUDACluster, **{"resources": {GPU_RESOURCE: 1}, **options})
 
 
-def _private(options: dict[str, Any]) -> dict[str, Any]:
-    if options.get("processes") is False:
-        return {"dashboard_address": None, **options}
-    return {**_PRIVATE, **options}
+def _start(kind: type[LocalCluster], **options: Any) -> LocalCluster:
+    if options.get("processes") is not False:
+        options = {**_PRIVATE, **options}
+    if options.get("dashboard_address") is not None:
+        return kind(**options)
+    # Even with no dashboard the scheduler serves HTTP, with a proxy among its routes, and by default on port 8787.
+    scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0", **(options.get("scheduler_kwargs") or {})}
+    with dask.config.set({"distributed.scheduler.http.routes": []}):
+        return kind(**{**options, "dashboard_address": None, "scheduler_kwargs": scheduler})

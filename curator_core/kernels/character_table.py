@@ -3,7 +3,7 @@
 `scripts/make_normalizer_table.py` writes the table: a 32-bit entry for each code point with case kept, the same for
 lower-casing, and then a pool of output bytes. An entry's low four bits are the output's length. With `ITSELF` the
 output is the character, between two spaces if `PADDED`. Otherwise it lies in the pool at `entry >> POOL_SHIFT`,
-a multiple of four, with zeros up to the next multiple.
+which is a multiple of four.
 """
 
 import gzip
@@ -32,6 +32,7 @@ class CharacterTable(NamedTuple):
     token_at: NDArray[np.int32]
     """For each state, where in `tokens` the token that ends there begins, or -1."""
     tokens: Bytes
+    longest_token: int
 
 
 def character_table(do_lower: bool, tokens: Sequence[bytes]) -> CharacterTable:
@@ -46,7 +47,9 @@ def character_table(do_lower: bool, tokens: Sequence[bytes]) -> CharacterTable:
     token_at[[states[key] for key in keys]] = np.cumsum([0, *map(len, keys)])[:-1]
     entries, pool = _shipped()
     spelled = np.frombuffer(b"".join(tokens), np.uint8)
-    return CharacterTable(do_lower, entries[int(do_lower)], pool, trie, token_at, spelled)
+    return CharacterTable(
+        do_lower, entries[int(do_lower)], pool, trie, token_at, spelled, max(map(len, tokens), default=0)
+    )
 
 
 @cache

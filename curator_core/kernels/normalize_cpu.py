@@ -121,8 +121,8 @@ def _normalize(
     trie: np.ndarray,
     token_at: np.ndarray,
     tokens: Bytes,
+    longest_token: int,
 ) -> Ints:
-    has_tokens = len(tokens) > 0
     token_starts_plain = trie[0, _SPACE] or trie[0, 48:58].any() or trie[0, 65:91].any() or trie[0, 97:123].any()
     offsets = np.zeros(len(starts) + 1, np.int64)
     written = 0
@@ -140,7 +140,7 @@ def _normalize(
                 if in_blocks:
                     _copy_block(output, written, data, position, do_lower)
                     written += at - position
-                if has_tokens and trie[0, _byte(data, at)]:
+                if longest_token and trie[0, _byte(data, at)]:
                     state = length = token = 0
                     for ahead in range(at, end):
                         state = trie[state, _byte(data, ahead)]

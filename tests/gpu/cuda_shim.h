@@ -1,0 +1,114 @@
+// Enough of CUDA to compile a kernel with g++ and run it on the CPU, one block at a time.
+//
+// A block's threads are coroutines that take turns at each barrier, in an order that flips from block to block.
+// With REAL_THREADS they are threads, which is slow but lets the sanitizers see them.
+#include <algorithm>
+#include <barrier>
+#include <cstdint>
+#include <cstdlib>
+#include <deque>
+#include <thread>
+#include <ucontext.h>
+#include <vector>
+
+#define __global__
+#define __device__
+#define __forceinline__ inline
+#define __launch_bounds__(...)
+#define __shared__ static
+
+using std::max, std::min;
+struct alignas(16) uint4 { unsigned x, y, z, w; };
+struct Index { unsigned x; };
+static Index blockIdx;
+constexpr unsigned BLOCK = 256;
+
+template <typename T> T __ldg(const T* address) {
+    if ((uintptr_t)address % sizeof(T)) abort();  // The CPU would forgive it, and a GPU would not.
+    return *address;
+}
+inline int __ffs(unsigned word) { return __builtin_ffs(word); }
+inline int __clz(unsigned word) { return word ? __builtin_clz(word) : 32; }
+inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift) {
+    return ((uint64_t)high << 32 | low) >> (shift & 31);
+}
+inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selector) {
+    unsigned word = 0;
+    for (int i = 0; i < 4; ++i) word |= (((uint64_t)high << 32 | low) >> 8 * (selector >> 4 * i & 7) & 0xFF) << 8 * i;
+    return word;
+}
+
+static void (*kernel)(const void*);
+static const void* parameter;
+
+#ifdef REAL_THREADS
+static thread_local Index threadIdx;
+static std::barrier<> block_barrier(BLOCK);
+static std::deque<std::barrier<>> warp_barriers;
+inline void __syncthreads() { block_barrier.arrive_and_wait(); }
+inline void __syncwarp() { warp_barriers[threadIdx.x / 32].arrive_and_wait(); }
+
+static void run_block() {
+    while (warp_barriers.size() < BLOCK / 32) warp_barriers.emplace_back(32);
+    std::vector<std::jthread> threads;
+    for (unsigned thread = 0; thread < BLOCK; ++thread) threads.emplace_back([=] { threadIdx.x = thread, kernel(parameter); });
+}
+#else
+// swapcontext makes a system call, so it only starts a coroutine, and the switches after that are jumps.
+static Index threadIdx;
+static void* resume_at[BLOCK + 1][5];
+static unsigned finished;
+[[gnu::noipa]] static void jump_to(unsigned thread) { __builtin_longjmp(resume_at[thread], 1); }
+[[gnu::noipa]] static void pass(unsigned from, unsigned to) { if (!__builtin_setjmp(resume_at[from])) jump_to(to); }
+inline void __syncthreads() { pass(threadIdx.x, BLOCK); }
+inline void __syncwarp() { __syncthreads(); }
+
+static void coroutine() {
+    for (__syncthreads();; __syncthreads()) kernel(parameter), ++finished;
+}
+
+[[gnu::noipa]] static void start(unsigned thread) {
+    static char stacks[BLOCK][1 << 16];
+    static ucontext_t context;
+    getcontext(&context);
+    context.uc_stack = {.ss_sp = stacks[thread], .ss_size = sizeof stacks[thread]};
+    makecontext(&context, coroutine, 0);
+    threadIdx.x = thread;
+    if (!__builtin_setjmp(resume_at[BLOCK])) setcontext(&context);
+}
+
+static void run_block() {
+    static unsigned started;
+    while (started < BLOCK) start(started++);
+    for (finished = 0; !finished;)
+        for (unsigned turn = 0; turn < BLOCK; ++turn) pass(BLOCK, threadIdx.x = blockIdx.x % 2 ? BLOCK - 1 - turn : turn);
+    if (finished != BLOCK) abort();  // Some threads left while others waited at a barrier.
+}
+#endif
+
+inline unsigned __shfl_up_sync(unsigned, unsigned value, unsigned distance) {
+    static unsigned values[BLOCK];
+    values[threadIdx.x] = value;
+    __syncwarp();
+    if (threadIdx.x % 32 >= distance) value = values[threadIdx.x - distance];
+    __syncwarp();
+    return value;
+}
+
+inline int __syncthreads_or(int vote) {
+    static unsigned char votes[BLOCK];
+    votes[threadIdx.x] = vote != 0;
+    __syncthreads();
+    unsigned char any = 0;
+    for (unsigned char other : votes) any |= other;
+    __syncthreads();
+    return any;
+}
+
+// Define `launch_NAME(blocks, pointer to the one parameter)`.
+#define LAUNCHER(name, Parameter)                                               \
+    extern "C" void launch_##name(unsigned blocks, const void* given) {         \
+        kernel = [](const void* pointer) { name(*(const Parameter*)pointer); }; \
+        parameter = given;                                                      \
+        for (blockIdx.x = 0; blockIdx.x < blocks; ++blockIdx.x) run_block();    \
+    }
