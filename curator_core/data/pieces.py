@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from curator_core.data.texts import Texts
-from curator_core.kernels import interning, spans, whitespace
+from curator_core.kernels import interning, sequences, spans, whitespace
 from curator_core.kernels.interning import Bounds, Ids
-from curator_core.kernels.jit import Ints
+from curator_core.kernels.jit import Ints, Mask
 
 
 @dataclass(frozen=True)
@@ -38,9 +38,46 @@ class Pieces:
     def counts(self) -> Ints:
         return self.ends - self.starts
 
+    @property
+    def lengths(self) -> sequences.Values:
+        """Of each distinct piece, in characters."""
+        return self.distinct.scan(_lengths)
+
     def sum(self, values: np.ndarray) -> Ints:
         """Add up a whole number or truth value, given for each distinct piece, over each document's pieces."""
-        return interning.sum_by_document(*self.arrays, values.astype(np.int32, copy=False))
+        return sequences.sum_by_document(*self.arrays, values.astype(np.int32, copy=False))
+
+    def max(self, values: np.ndarray) -> Ints:
+        """The largest value among each document's pieces, and at least 0."""
+        return sequences.max_by_document(*self.arrays, values.astype(np.int32, copy=False))
+
+    def sum_repeats(self, values: np.ndarray | None = None) -> Ints:
+        """Like `sum`, over the pieces that came earlier in the same document too. By default it counts them."""
+        values = np.ones(len(self.distinct), np.int32) if values is None else values
+        return sequences.sum_repeats(*self.arrays, values.astype(np.int32, copy=False))
+
+    def in_use(self) -> Mask:
+        """The distinct pieces that some document has."""
+        return sequences.mark(*self.arrays, len(self.distinct))
+
+    def where(self, wanted: Mask) -> Pieces:
+        """Each document with only the pieces that a mask over the distinct ones marks."""
+        ids, offsets = sequences.select(*self.arrays, wanted, int(self.counts.sum()))
+        return Pieces(ids, offsets[:-1], offsets[1:], self.distinct)
+
+    def expand(self, parts: Pieces) -> Pieces:
+        """Each piece replaced by its parts. `parts` is a fresh split of `distinct`."""
+        spare, total = np.zeros(2, np.uint32), int(self.sum(parts.counts).sum())
+        part_offsets = np.append(parts.starts, len(parts.ids)).astype(np.uint32)
+        ids, offsets = sequences.expand(*self.arrays, np.append(parts.ids, spare), part_offsets, total)
+        return Pieces(ids, offsets[:-1], offsets[1:], parts.distinct)
+
+    def join(self, separator: str) -> Texts:
+        """`separator.join(pieces)` for each document. The separator is one ASCII character, or empty."""
+        sizes = self.sum(self.distinct.len_bytes + len(separator))
+        data = sequences.join(*self.arrays, *self.distinct.arrays, ord(separator or "\0"), len(separator), sizes.sum())
+        ends = np.cumsum(sizes)
+        return Texts(data, ends - sizes, ends - len(separator) * (self.counts > 0))
 
     def take(self, rows: Ints) -> Pieces:
         return Pieces(self.ids, self.starts[rows], self.ends[rows], self.distinct)
@@ -48,6 +85,10 @@ class Pieces:
     def compact(self) -> Pieces:
         """With the distinct pieces copied end to end, where they fit the processor's cache."""
         return Pieces(*self.arrays, Texts.packed(*spans.gather(*self.distinct.arrays, -1)))
+
+
+def _lengths(texts: Texts) -> sequences.Values:
+    return texts.len_chars.astype(np.int32)
 
 
 def words(texts: Texts) -> Pieces:

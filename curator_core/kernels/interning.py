@@ -92,15 +92,3 @@ def intern(data: Bytes, starts: Ints, offsets: Ints, bounds: Bounds) -> tuple[Id
         done, count = _fill(data, starts, offsets, bounds, ids, spans, bits, done, count)
         bits += 1
     return ids, spans[0 : 2 * count : 2].copy(), spans[1 : 2 * count : 2].copy()
-
-
-@kernel
-def sum_by_document(ids: Ids, starts: Ints, ends: Ints, values: NDArray[np.integer]) -> Ints:
-    """For each document, the sum of `values[id]` over its pieces."""
-    sums = np.empty(len(starts), np.int64)
-    for row in range(len(starts)):
-        total = 0
-        for index in range(starts[row], ends[row]):
-            total += values[ids[np.uint64(index)]]
-        sums[row] = total
-    return sums

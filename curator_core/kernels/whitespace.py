@@ -49,28 +49,9 @@ def _spaces(data: Bytes, position: int, inside: np.uint64) -> tuple[np.uint64, n
 
 
 @kernel
-def count_words(data: Bytes, starts: Ints, ends: Ints) -> Ints:
-    """`len(text.split())` for each document."""
-    counts = np.zeros(len(starts), np.int64)
-    for row in range(len(starts)):
-        in_word, carried = NONE, NONE
-        for position in range(starts[row], ends[row], BLOCK):
-            inside = lowest(ends[row] - position)
-            spaces, spilled = _spaces(data, position, inside)
-            letters = inside & ~(spaces | carried)
-            counts[row] += count_bits(letters & ~((letters << ONE) | in_word))
-            in_word, carried = letters >> np.uint64(63), spilled
-    return counts
-
-
-@kernel
-def split_words(data: Bytes, starts: Ints, ends: Ints, plain: bool) -> tuple[Ints, Bounds]:
-    """`text.split()` for each document, as pieces. With `plain`, only space, tab, CR and LF part words."""
+def _find_words(data: Bytes, starts: Ints, ends: Ints, plain: bool, bounds: Bounds) -> Ints:
+    """The offsets of each document's words. Their bounds are written unless `bounds` is empty."""
     offsets = np.zeros(len(starts) + 1, np.int64)
-    room = BLOCK
-    for row in range(len(starts)):
-        room += ends[row] - starts[row] + 1
-    bounds = np.empty(room, np.uint32)
     size = 0
     for row in range(len(starts)):
         start, end = starts[row], ends[row]
@@ -87,10 +68,45 @@ def split_words(data: Bytes, starts: Ints, ends: Ints, plain: bool) -> tuple[Int
             in_word, carried = letters >> np.uint64(63), spilled
             # Writing sixteen at a time, needed or not, spares a branch that the processor could not predict.
             written, size = size, size + count_bits(edges)
-            while written < size:
+            while written < size and len(bounds):
                 for index in range(16):
                     bounds[np.uint64(written + index)] = position - start + trailing_zeros(edges)
                     edges = without_first(edges)
                 written += 16
         offsets[row + 1] = size >> 1
-    return offsets, bounds[:size]
+    return offsets
+
+
+def count_words(data: Bytes, starts: Ints, ends: Ints) -> Ints:
+    """`len(text.split())` for each document."""
+    return np.diff(_find_words(data, starts, ends, False, np.empty(0, np.uint32)))
+
+
+def split_words(data: Bytes, starts: Ints, ends: Ints, plain: bool) -> tuple[Ints, Bounds]:
+    """`text.split()` for each document, as pieces. With `plain`, only space, tab, CR and LF part words."""
+    # Counting first is cheaper than the page faults of a generous array.
+    size = 2 * _find_words(data, starts, ends, plain, np.empty(0, np.uint32))[-1]
+    bounds = np.empty(size + 16, np.uint32)
+    return _find_words(data, starts, ends, plain, bounds), bounds[:size]
+
+
+@kernel
+def strip(data: Bytes, starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
+    """The bounds of `text.strip()` for each document."""
+    new_starts, new_ends = np.empty_like(starts), np.empty_like(ends)
+    for row in range(len(starts)):
+        start, end = starts[row], ends[row]
+        while start < end:
+            width = space_width(data, start)
+            if not width:
+                break
+            start += width
+        while start < end:
+            last = end - 1
+            while data[last] & 0xC0 == 0x80:
+                last -= 1
+            if not space_width(data, last):
+                break
+            end = last
+        new_starts[row], new_ends[row] = start, end
+    return new_starts, new_ends

@@ -1,0 +1,31 @@
+description: NeMo Curator 0.8's 28 heuristic filters for English.
+steps:
+  - Sequential:
+      - NonAlphaNumericFilter
+      - SymbolsToWordsFilter
+      - NumbersFilter
+      - UrlsFilter
+      - WhiteSpaceFilter
+      - ParenthesesFilter
+      - BoilerPlateStringFilter
+      - RepeatedLinesFilter
+      - RepeatedParagraphsFilter
+      - RepeatedLinesByCharFilter
+      - RepeatedParagraphsByCharFilter
+      - WordCountFilter
+      - PunctuationFilter
+      - WordsWithoutAlphabetsFilter
+      - CommonEnglishWordsFilter
+      - MeanWordLengthFilter
+      - LongWordFilter
+      - EllipsisFilter
+      - RepeatingTopNGramsFilter: {n: 2, max_repeating_ngram_ratio: 0.2}
+      - RepeatingTopNGramsFilter: {n: 3, max_repeating_ngram_ratio: 0.18}
+      - RepeatingTopNGramsFilter: {n: 4, max_repeating_ngram_ratio: 0.16}
+      - RepeatingDuplicateNGramsFilter: {n: 5, max_repeating_duplicate_ngram_ratio: 0.15}
+      - RepeatingDuplicateNGramsFilter: {n: 6, max_repeating_duplicate_ngram_ratio: 0.14}
+      - RepeatingDuplicateNGramsFilter: {n: 7, max_repeating_duplicate_ngram_ratio: 0.13}
+      - RepeatingDuplicateNGramsFilter: {n: 8, max_repeating_duplicate_ngram_ratio: 0.12}
+      - RepeatingDuplicateNGramsFilter: {n: 9, max_repeating_duplicate_ngram_ratio: 0.11}
+      - RepeatingDuplicateNGramsFilter: {n: 10, max_repeating_duplicate_ngram_ratio: 0.1}
+      - BulletsFilter

@@ -1,0 +1,7 @@
+description: FineWeb's four heuristic filters (Penedo et al. 2024).
+steps:
+  - Sequential:
+      - GopherRepetitionFilter
+      - GopherQualityFilter
+      - C4QualityFilter: {filter_no_terminal_punct: false}
+      - FineWebQualityFilter
