@@ -25,7 +25,7 @@ _NEVER = np.float32(-np.inf)
 # A word's row of notes: the running score below which they hold, its tokens, and its path's scores, padded with zeros.
 _LIMIT, _TOKENS, _PATH, _WIDTH = 0, 1, 2, 8
 _STEP = np.dtype([("best", np.float32), ("second", np.float32), ("score", np.float32), ("size", np.int32)])
-"""How the best path reaches a position: its total, the runner-up's, and its last piece. An unknown's size is negative."""
+"""The best path to a position: its total, the runner-up's, and its last piece. An unknown's size is negative."""
 
 
 class Unigram(NamedTuple):
