@@ -15,10 +15,10 @@ from curator_core.data.texts import Texts
 from curator_core.errors import UsageError, unknown
 from curator_core.io.writers import Writer
 from curator_core.kernels.spans import gather
+from curator_core.modules.encoders import Encoder, load_encoder
 from curator_core.modules.files import File
 from curator_core.modules.outputs import OutputStep
 from curator_core.modules.piece_models import HUB_NAMES
-from curator_core.tokens.encoders import Encoder, load_encoder
 from curator_core.tokens.megatron import MegatronFiles, smallest_type
 
 if TYPE_CHECKING:

@@ -60,9 +60,9 @@ class _PieceEncoder(Encoder):
 
 class _JsonEncoder(Encoder):
     def __init__(self, path: Path, markers: tuple[str, ...]) -> None:
-        tokenizers = import_extra("tokenizers", "tokens", "WriteTokens with a tokenizer.json")
+        tokenizers = import_extra("tokenizers", "tokens", "Reading a tokenizer.json")
         if not hasattr(tokenizers, "CompiledTokenizer"):
-            raise UsageError(f"WriteTokens needs tokenizers 1.0 or later, but {tokenizers.__version__} is installed.")
+            raise UsageError(f"Reading a tokenizer.json needs tokenizers 1.0 or later, not {tokenizers.__version__}.")
         tokenizers.set_max_threads(1)  # Dask supplies the parallelism.
         try:
             spec = msgspec.json.decode(path.read_text(encoding="utf-8-sig"), type=dict)
