@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -94,6 +95,11 @@ class Batch:
         if self.backend == "pandas":
             return on_host(values)
         return values if backend_of(values) == "cudf" else cudf_bridge.to_device(values)
+
+    @cached_property
+    def bytes_read(self) -> Ints:
+        """The size of every record's text as it was read."""
+        return self.records.texts(self.text_field).len_bytes
 
     def text_bytes(self) -> int:
         """The size of the living documents' text. Text that a step left on the GPU is not fetched for this."""

@@ -24,10 +24,19 @@ if TYPE_CHECKING:
 
 def map_steps(frame: dd.DataFrame, steps: Sequence[BatchStep]) -> dd.DataFrame:
     meta = frame._meta
+    earlier = steps_before(frame)
     for step in steps:
         step.check()
+        step.check_after(earlier, "text")
+        earlier.append(step)
         meta = meta_after(step, meta)
     return frame.map_partitions(_Steps(steps, meta), meta=meta, enforce_metadata=False)
+
+
+def steps_before(frame: dd.DataFrame) -> list[BatchStep]:
+    """The batch steps that a frame has been through, also across separate calls and users' modules."""
+    operands = (operand for node in reversed(list(frame.expr.walk())) for operand in node.operands)
+    return [step for operand in operands if isinstance(operand, _Steps) for step in operand.steps]
 
 
 def cut(partition: Any) -> list[Any]:

@@ -3,13 +3,13 @@
 Their `text_field` is "text" in the library, and the recipe's `text_field` in a run.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from curator_core.data.batch import Batch
 from curator_core.data.texts import STRING
-from curator_core.modules.base import BatchStep
+from curator_core.modules.base import BatchStep, Module
 from curator_core.modules.document_filter import DocumentFilter
 from curator_core.modules.document_modifier import DocumentModifier
 from curator_core.modules.functions import apply, as_mask, as_numbers
@@ -20,6 +20,7 @@ class _Adapter(BatchStep):
     def __post_init__(self) -> None:
         if isinstance(self.inner, BatchStep):
             self.input_backend = self.inner.input_backend
+            vars(self).update(redacts=self.inner.redacts, respells=self.inner.respells)
 
     @property
     def inner(self) -> Any:
@@ -29,6 +30,10 @@ class _Adapter(BatchStep):
     def check(self) -> None:
         if isinstance(self.inner, BatchStep):
             self.inner.check()
+
+    def check_after(self, earlier: Sequence[Module], text_field: str) -> None:
+        if isinstance(self.inner, BatchStep):
+            self.inner.check_after(earlier, self.needs()[0] or text_field)
 
 
 @dataclass(eq=False)
@@ -55,7 +60,7 @@ class Score(_Adapter):
         return {self.score_field: self.score_type or getattr(self.score_fn, "score_dtype", None)}
 
     def limits(self) -> dict[str, tuple[Limit, ...]]:
-        return {"": ()}
+        return dict.fromkeys(self.score_fn.limits() if isinstance(self.score_fn, DocumentFilter) else [""], ())
 
 
 @dataclass(eq=False)
@@ -88,13 +93,21 @@ class ScoreFilter(_Adapter):
     def process(self, batch: Batch) -> None:
         scores = _typed(self.filter_obj.score_batch(batch, self.needs()[0]), self.score_type)
         self.filter_obj.judge(batch, scores, self.score_field or self.filter_obj.score_field, self.invert)
+        if self._rewriter:
+            self._rewriter.modify_batch(batch, self.needs()[0])
+
+    @property
+    def _rewriter(self) -> DocumentModifier | None:
+        """The filter again, if it also rewrites what it keeps."""
+        return self.filter_obj if isinstance(self.filter_obj, DocumentModifier) and not self.invert else None
 
     def needs(self) -> list[str | None]:
         return [self.text_field or self.filter_obj.text_field]
 
     def adds(self) -> dict[str | None, Any]:
         field = self.score_field or self.filter_obj.score_field
-        return {field: self.score_type or self.filter_obj.score_dtype} if field else {}
+        rewritten: dict[str | None, Any] = {self.needs()[0]: STRING} if self._rewriter else {}
+        return rewritten | ({field: self.score_type or self.filter_obj.score_dtype} if field else {})
 
     def limits(self) -> dict[str, tuple[Limit, ...]]:
         return dict.fromkeys(self.filter_obj.limits(), ())

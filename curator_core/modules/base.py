@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, get_args
 
 from curator_core.data.backends import Backend, InputBackend
@@ -26,6 +26,8 @@ class Module(ABC):
     """Settings that can't change the output, so that a run may resume under other values."""
     redacts: ClassVar[bool] = False
     """Whether the step hides private text. Previews and reports then run it on whatever they show."""
+    respells: ClassVar[bool] = False
+    """Whether the step writes the text in a form that patterns no longer match, as a normalizer does."""
     _name: str | None = None
     _arguments: tuple[tuple[Any, ...], dict[str, Any]]
 
@@ -67,6 +69,9 @@ class Module(ABC):
 
     def check(self) -> None:  # noqa: B027
         """Raise UsageError if a library or file that the module needs is missing or unfit. Runs before any work."""
+
+    def check_after(self, earlier: Sequence[Module], text_field: str) -> None:  # noqa: B027
+        """Raise UsageError if the module can't follow these steps. Runs before any work."""
 
     def gpu_use(self) -> GpuUse:
         """Whether the flow sends this module to a GPU worker. It always does while the data is in cuDF."""

@@ -35,6 +35,10 @@ class DocumentStep(BatchStep):
     def needs(self) -> list[str | None]:
         return [self.text_field]
 
+    def overrides(self, base: type, *methods: str) -> bool:
+        """Whether a subclass has its own version of one of `base`'s methods, which a fast path would bypass."""
+        return any(getattr(type(self), method) is not getattr(base, method) for method in methods)
+
 
 @dataclass(eq=False)
 class DocumentFilter(DocumentStep):
@@ -104,12 +108,12 @@ class RangeFilter(DocumentFilter):
         return keep
 
     def score_batch(self, batch: Batch, field: str | None) -> Any:
-        if self._is_overridden("score_document"):
+        if self.overrides(RangeFilter, "score_document"):
             return super().score_batch(batch, field)
         return pd.Series(self.measure(batch.texts(field)), copy=False)
 
     def process(self, batch: Batch) -> None:
-        if self.score_field or self._is_overridden("score_document") or self._is_overridden("keep_document"):
+        if self.score_field or self.overrides(RangeFilter, "score_document", "keep_document"):
             super().process(batch)
         else:
             # Staying out of pandas saves more than the kernel costs on a small file.
@@ -119,6 +123,3 @@ class RangeFilter(DocumentFilter):
 
     def limits(self) -> dict[str, tuple[Limit, ...]]:
         return {"": self.bounds()}
-
-    def _is_overridden(self, method: str) -> bool:
-        return getattr(type(self), method) is not getattr(RangeFilter, method)

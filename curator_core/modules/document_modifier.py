@@ -51,7 +51,7 @@ class TextsModifier(DocumentModifier):
         return self.rewrite(Texts.of(text)).to_series(like=text)
 
     def modify_batch(self, batch: Batch, field: str | None) -> None:
-        if type(self).modify_document is TextsModifier.modify_document:
-            batch.set(field, self.rewrite(batch.texts(field)))
-        else:
+        if self.overrides(TextsModifier, "modify_document"):
             super().modify_batch(batch, field)
+        else:
+            batch.set(field, self.rewrite(batch.texts(field)))

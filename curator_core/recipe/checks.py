@@ -14,10 +14,12 @@ def check_recipe(recipe: Recipe) -> None:
     backend: Backend = "pandas"
     for unit in recipe.units:
         backend = unit.check_backend(backend)
-    for step in recipe.steps:
-        step.module.check()
-        for name in settings_of(type(step.module)):
-            files_of(step.module, name)
+    modules = [step.module for step in recipe.steps]
+    for index, module in enumerate(modules):
+        module.check()
+        module.check_after(modules[:index], recipe.text_field)
+        for name in settings_of(type(module)):
+            files_of(module, name)
 
 
 def check_fields(recipe: Recipe, samples: Sequence[Batch]) -> None:

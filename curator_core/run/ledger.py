@@ -67,7 +67,7 @@ def ledger_rows(batch: Batch, schema: pa.Schema) -> pa.Table:
         "fate": _FATES.take((decisions > 0).astype(np.int8) + (decisions > len(rejections))),
         "step": pa.array(steps, pa.string()).take(decisions),
         "rule": pa.array(rules, pa.string()).take(decisions),
-        "bytes": padded(batch.records.texts(batch.text_field).len_bytes, pa.int64()),
+        "bytes": padded(batch.bytes_read, pa.int64()),
         "bytes_kept": pa.array(bytes_kept, mask=decisions > 0),
         "duplicate_of": survivors.to_arrow().cast(pa.string()),
         "similarity": pa.array(similarity, from_pandas=True),

@@ -8,6 +8,7 @@ import numpy as np
 
 from curator_core.data.batch import Batch
 from curator_core.errors import UsageError
+from curator_core.filters.scripts import tally_scripts
 from curator_core.modules.base import BatchStep
 from curator_core.recipe.model import Step
 from curator_core.run import activity, dataset_modules
@@ -29,7 +30,8 @@ def apply_steps(steps: Sequence[Step], batch: Batch, input_fields: tuple[str, ..
         before = batch.subset(np.arange(len(batch)))
         started = time.perf_counter()
         try:
-            _apply(step, batch, input_fields)
+            with tally_scripts(step.module, batch):
+                _apply(step, batch, input_fields)
         except (OSError, MemoryError):
             raise
         except Exception as error:

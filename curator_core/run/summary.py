@@ -5,6 +5,7 @@ from collections import Counter
 from contextlib import suppress
 from typing import Any
 
+from curator_core.filters.scripts import script_notes
 from curator_core.run.folder import SUMMARY, OutputFolder
 from curator_core.run.state import FORMAT, Manifest, shards_of
 
@@ -35,6 +36,7 @@ def summarize(folder: OutputFolder, manifest: Manifest, reused: int | None = Non
         "shards": shards,
         "pending_shards": len(unfinished) - len(failures),
         "failures": failures,
+        "notes": script_notes(steps),
         "steps": {label: dict(tally) for label, tally in steps.items()},
     }
 
