@@ -1,13 +1,17 @@
-"""Batches in a file, on their way from one stage to the next. The file holds data only: nothing is unpickled."""
+"""Batches in a file, on their way from one stage to the next. The file holds data only: nothing is unpickled.
+
+A frame is a MessagePack header followed by the buffers that it refers to, which are written and read without copies.
+"""
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
+from typing import IO, Any
 
 import msgspec
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import xxhash
 
 from curator_core.data.batch import Batch, Column, on_host
 from curator_core.data.records import TableRecords
@@ -16,6 +20,8 @@ from curator_core.data.trail import Rejection, Unreadable
 from curator_core.io.json_records import JsonRecords
 from curator_core.io.json_values import decode_column, encode_column
 from curator_core.io.storage import Location
+from curator_core.kernels.spans import gather
+from curator_core.run.barrier import Barrier, Keys, Receipt
 from curator_core.run.folder import OutputFolder
 
 _ARRAY, _TEXTS, _TABLE, _SERIES, _OBJECTS = range(5)
@@ -27,37 +33,81 @@ class SpillOutput:
         self._staged = folder.new_staged_file()
         self._staged.touch(0o600)
         self._file = self._staged.open("wb")
+        self._size = 0
 
-    def write(self, batch: Batch) -> None:
-        self._write_frame(_state_of(batch))
+    def write(self, batch: Batch, key_count: int = 0) -> None:
+        self._write_frame(_state_of(batch) | {"key_count": key_count})
 
     def commit(self, digest: str) -> None:
         self._write_frame(digest)
+        self._size = self._file.tell()
         self._file.close()
         Location(str(self._staged)).move_to(self._target)
 
     def discard(self) -> None:
         self._staged.unlink(missing_ok=True)
-        self._file.close()
+        self._file.raw.close()
 
     def _write_frame(self, value: Any) -> None:
-        frame = msgspec.msgpack.encode(value, enc_hook=_pack)
-        self._file.write(len(frame).to_bytes(8, "little"))
-        self._file.write(frame)
+        packer = _Packer()
+        header = packer.encode(value)
+        self._file.write(len(header).to_bytes(8, "little"))
+        self._file.write(header)
+        for buffer in packer.buffers:
+            self._file.write(buffer)
 
 
-def read_spill(source: Location) -> Iterator[Batch | str]:
-    """The batches, and at the end the digest of the input that they came from."""
+class BarrierOutput(SpillOutput):
+    """A shard's batches and their keys, which outlast the run."""
+
+    def __init__(self, barrier: Barrier, shard: str) -> None:
+        super().__init__(barrier.folder, barrier.spill(shard))
+        self._barrier, self._shard = barrier, shard
+        self._staged_keys = barrier.folder.new_staged_file()
+        self._hasher = xxhash.xxh3_128()
+        self._count = 0
+
+    def write_with_keys(self, batch: Batch, keys: pa.Table | None) -> None:
+        self.write(batch, 0 if keys is None else len(keys))
+        if keys is not None and len(keys):
+            # An Arrow stream is a schema and then its batches.
+            pieces = [] if self._count else [keys.schema.serialize()]
+            with self._staged_keys.open("ab") as file:
+                for piece in [*pieces, *(part.serialize() for part in keys.to_batches())]:
+                    self._hasher.update(piece)
+                    file.write(piece)
+            self._count += len(keys)
+
+    def commit(self, digest: str) -> None:
+        keys = Keys(self._hasher.hexdigest(), self._count, self._staged_keys.stat().st_size if self._count else 0)
+        if self._count:
+            Location(str(self._staged_keys)).move_to(self._barrier.keys(self._shard, keys))
+        self._barrier.waiting.make_folder(private=True)
+        super().commit(digest)
+        self._barrier.folder.write_json(self._barrier.receipt(self._shard), Receipt(keys, self._size))
+
+    def discard(self) -> None:
+        self._staged_keys.unlink(missing_ok=True)
+        super().discard()
+
+
+def read_spill(source: Location) -> Iterator[tuple[Batch, int] | str]:
+    """The batches, each with the number of keys that it gave, and at the end the digest of their input."""
     with source.open() as file:
-        while size := int.from_bytes(file.read(8), "little"):
-            value = msgspec.msgpack.decode(file.read(size), ext_hook=_unpack)
-            yield value if isinstance(value, str) else _batch_from(value)
+        while True:
+            value = _decode(file, _read_exactly(file, int.from_bytes(_read_exactly(file, 8), "little")))
+            if isinstance(value, str):
+                yield value
+                return
+            yield _batch_from(value), value["key_count"]
 
 
 def _state_of(batch: Batch) -> dict[str, Any]:
-    assert isinstance(batch.records, JsonRecords | TableRecords)
+    records = batch.records
+    assert isinstance(records, JsonRecords | TableRecords)
     return {
-        "records": batch.records.lines if isinstance(batch.records, JsonRecords) else batch.records.table,
+        "records": records.lines if isinstance(records, JsonRecords) else records.table,
+        "ids": records.spellings(batch.id_field) if isinstance(records, JsonRecords) else None,
         "fields": (batch.text_field, batch.id_field, batch.file),
         "numbers": batch.numbers,
         "rows": batch.rows,
@@ -75,6 +125,7 @@ def _batch_from(state: dict[str, Any]) -> Batch:
     text_field, id_field, file = state["fields"]
     if isinstance(state["records"], Texts):
         records: Any = JsonRecords(state["records"])
+        records.remember(id_field, state["ids"])
     else:
         records = TableRecords(state["records"])
     unreadable = [Unreadable(**record) for record in state["unreadable"]]
@@ -88,32 +139,54 @@ def _batch_from(state: dict[str, Any]) -> Batch:
     return batch
 
 
-def _pack(value: Any) -> Any:
-    if isinstance(value, np.generic):
-        return value.item()
-    if isinstance(value, np.ndarray):
-        code, table = _ARRAY, pa.table({"": value})
-    elif isinstance(value, Texts):
-        code, table = _TEXTS, pa.table({"": value.to_arrow()})
-    elif isinstance(value, pa.Table):
-        code, table = _TABLE, value
-    elif pd.api.types.is_object_dtype(value.dtype):
-        code, table = _OBJECTS, pa.table({"": encode_column(value).to_arrow()})
-    else:
-        code, table = _SERIES, pa.Table.from_pandas(value.to_frame("values"), preserve_index=False)
-    sink = pa.BufferOutputStream()
-    with pa.ipc.new_stream(sink, table.schema) as writer:
-        writer.write_table(table)
-    return msgspec.msgpack.Ext(code, memoryview(sink.getvalue()))
+class _Packer:
+    def __init__(self) -> None:
+        self.buffers: list[Any] = []
+        """In the order in which a decoder meets what refers to them."""
+
+    def encode(self, value: Any) -> bytes:
+        return msgspec.msgpack.encode(value, enc_hook=self._pack)
+
+    def _pack(self, value: Any) -> Any:
+        if isinstance(value, np.generic):
+            return value.item()
+        if isinstance(value, np.ndarray):
+            self.buffers.append(np.ascontiguousarray(value))
+            return self._ext(_ARRAY, (value.dtype.str, value.nbytes))
+        if isinstance(value, Texts):
+            if len(value.data) > 1.25 * value.len_bytes.sum() + len(value):
+                value = Texts.packed(*gather(*value.arrays, -1), value.nulls)
+            return self._ext(_TEXTS, (*value.arrays, value.nulls))
+        if isinstance(value, pa.Table):
+            sink = pa.BufferOutputStream()
+            with pa.ipc.new_stream(sink, value.schema) as writer:
+                writer.write_table(value)
+            return self._ext(_TABLE, np.frombuffer(sink.getvalue(), np.uint8))
+        if pd.api.types.is_object_dtype(value.dtype):
+            return self._ext(_OBJECTS, encode_column(value))
+        return self._ext(_SERIES, pa.Table.from_pandas(value.to_frame("values"), preserve_index=False))
+
+    def _ext(self, code: int, content: Any) -> msgspec.msgpack.Ext:
+        return msgspec.msgpack.Ext(code, self.encode(content))
 
 
-def _unpack(code: int, content: memoryview) -> Any:
-    # A copy, since Arrow needs its buffers aligned and the frame gives no such promise.
-    table = pa.ipc.open_stream(bytes(content)).read_all()
-    if code == _ARRAY:
-        return table[0].to_numpy().copy()
-    if code == _TEXTS:
-        return Texts.of(table[0])
-    if code == _OBJECTS:
-        return decode_column(Texts.of(table[0]), object)
-    return table if code == _TABLE else table.to_pandas()["values"]
+def _decode(file: IO[bytes], header: bytes | memoryview) -> Any:
+    def unpack(code: int, packed: memoryview) -> Any:
+        content = _decode(file, packed)
+        if code == _ARRAY:
+            kind, size = content
+            return _read_exactly(file, size).view(kind)
+        if code == _TEXTS:
+            return Texts(*content)
+        if code == _TABLE:
+            return pa.ipc.open_stream(pa.py_buffer(content)).read_all()
+        return decode_column(content, object) if code == _OBJECTS else content.to_pandas()["values"]
+
+    return msgspec.msgpack.decode(header, ext_hook=unpack)
+
+
+def _read_exactly(file: Any, size: int) -> Any:
+    content = np.empty(size, np.uint8)
+    if file.readinto(content) != size:
+        raise EOFError("The shard's file between two stages is cut short.")
+    return content

@@ -43,6 +43,10 @@ class Manifest(msgspec.Struct):
     invocation: Invocation
     sources: list[Source]
     versions: dict[str, str] = {}
+    barriers: int = 0
+    """How many steps look at the whole corpus."""
+    owed: list[str] = []
+    """Sources whose output a run removed in order to make it again. Any later run finishes them, asked to or not."""
 
 
 class Marker(msgspec.Struct):

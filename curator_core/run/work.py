@@ -1,21 +1,28 @@
 """One stage of the recipe on a pack of shards, in one worker. A shard's fault stays its own."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
+
+import pyarrow as pa
 
 from curator_core.data.batch import Batch
 from curator_core.errors import BackendError, InputError, ShardsFailed
 from curator_core.io import formats
 from curator_core.io.reading import Request
 from curator_core.io.storage import Location
-from curator_core.recipe.model import Unit
+from curator_core.modules.base import BatchStep
+from curator_core.modules.corpus_step import CorpusStep, Verdicts
+from curator_core.recipe.model import Step, Unit
 from curator_core.run import activity
+from curator_core.run.barrier import Barrier, Record
 from curator_core.run.commit import ShardOutput
-from curator_core.run.job import Job, Stage
+from curator_core.run.job import Job, KeysUnit, Stage, corpus_steps
 from curator_core.run.ledger import ledger_schema
 from curator_core.run.sources import digest_range
-from curator_core.run.spill import SpillOutput, read_spill
+from curator_core.run.spill import BarrierOutput, SpillOutput, read_spill
 from curator_core.run.state import Shard
 from curator_core.run.steps import StepFailed, apply_steps
 
@@ -23,6 +30,10 @@ from curator_core.run.steps import StepFailed, apply_steps
 LOAD_BYTES = 144 << 20
 _LOAD_RECORDS = 1_000_000
 _LASTING_OS_ERRORS = (FileNotFoundError, PermissionError, IsADirectoryError, NotADirectoryError)
+
+
+def may_pass(error: object) -> bool:
+    return isinstance(error, OSError) and not isinstance(error, _LASTING_OS_ERRORS)
 
 
 @dataclass
@@ -36,7 +47,7 @@ class ShardWork:
 
     @property
     def may_succeed_later(self) -> bool:
-        return isinstance(self.error, OSError) and not isinstance(self.error, _LASTING_OS_ERRORS)
+        return may_pass(self.error)
 
     @property
     def failure(self) -> str | None:
@@ -64,13 +75,17 @@ class Load:
     def __init__(self, job: Job) -> None:
         self.job = job
         self.batches: list[tuple[ShardWork, Batch]] = []
+        self.verdicts: dict[Batch, pa.Table] = {}
+        self.keys: dict[Batch, pa.Table] = {}
         self.nbytes = self.records = 0
 
     @property
     def name(self) -> str:
         return pack_name(list(dict.fromkeys(work.shard for work, _ in self.batches)))
 
-    def add(self, work: ShardWork, batch: Batch) -> None:
+    def add(self, work: ShardWork, batch: Batch, verdicts: pa.Table | None) -> None:
+        if verdicts is not None:
+            self.verdicts[batch] = verdicts
         self.batches.append((work, batch))
         self.nbytes += batch.records.nbytes + sum(len(record.raw) for record in batch.unreadable)
         self.records += len(batch.records) + len(batch.unreadable)
@@ -88,13 +103,43 @@ class Load:
         for work, batch in self.batches:
             if work.error is None:
                 with work.guarded(unit.name):
-                    apply_steps(unit.steps, batch, self.job.input_fields)
+                    self._apply(unit, batch)
         raise_failures(list(works.values()))
+
+    def _apply(self, unit: Unit, batch: Batch) -> None:
+        if isinstance(unit, KeysUnit):
+            if len(batch):
+                self.keys[batch] = _take_keys(unit, batch)
+        elif unit.steps and isinstance(module := unit.steps[0].module, CorpusStep):
+            apply_steps([Step(unit.name, _Decided(module, self.verdicts.pop(batch)))], batch)
+        else:
+            apply_steps(unit.steps, batch, self.job.input_fields)
 
     def fail(self, error: Exception) -> None:
         for work, _ in self.living():
             with work.guarded("failing"):
                 raise error
+
+
+def _take_keys(unit: KeysUnit, batch: Batch) -> pa.Table:
+    batch.trail.step, started = unit.label, time.perf_counter()
+    activity.on_step(unit.label)
+    try:
+        keys = unit.module.keys(batch)
+    except (TypeError, ValueError) as error:
+        raise StepFailed(f"{unit.label} failed: {type(error).__name__}: {error}") from error
+    batch.tally("seconds", time.perf_counter() - started)
+    return keys
+
+
+class _Decided(BatchStep):
+    """The second pass of a corpus-wide step, for one batch."""
+
+    def __init__(self, step: CorpusStep, verdicts: pa.Table) -> None:
+        self._step, self._verdicts = step, verdicts
+
+    def process(self, batch: Batch) -> None:
+        self._step.apply(batch, self._verdicts)
 
 
 def pack_name(shards: list[Shard]) -> str:
@@ -114,6 +159,8 @@ def run_stage(job: Job, stage: Stage, works: list[ShardWork], run_unit: Callable
     def output_of(work: ShardWork) -> ShardOutput | SpillOutput:
         if work.output is None and stage.is_last:
             work.output = ShardOutput(job, work.shard, schema)
+        elif work.output is None and stage.closes_phase:
+            work.output = BarrierOutput(Barrier(job.folder, stage.phase), work.shard.name)
         elif work.output is None:
             work.output = SpillOutput(job.folder, _spill_location(job, stage.index, work.shard))
         return work.output
@@ -123,6 +170,10 @@ def run_stage(job: Job, stage: Stage, works: list[ShardWork], run_unit: Callable
             with work.guarded("writing"):
                 output_of(work).commit(work.digest)
                 work.is_done, work.output = True, None
+                if stage.index and stage.opens_phase:
+                    Barrier(job.folder, stage.phase - 1).dismiss(work.shard.name)
+                elif stage.index:
+                    _spill_location(job, stage.index - 1, work.shard).remove()
 
     def finish(load: Load) -> None:
         for unit in stage.units:
@@ -133,44 +184,67 @@ def run_stage(job: Job, stage: Stage, works: list[ShardWork], run_unit: Callable
             batch.forget_scans()
             if work.error is None:
                 with work.guarded("writing"):
-                    output_of(work).write(batch)
+                    output = output_of(work)
+                    if isinstance(output, BarrierOutput):
+                        output.write_with_keys(batch, load.keys.pop(batch, None))
+                    else:
+                        output.write(batch)
             if not load.batches or load.batches[0][0] is not work:
                 commit_if_read(work)
 
     load = Load(job)
+    record = cache(lambda: Barrier(job.folder, stage.phase - 1).read_record())
     for work in works:
         with work.guarded("reading"):
-            for batch in _read(job, stage, work):
+            for batch, verdicts in _read_spill(job, stage, work, record) if stage.index else _read_input(job, work):
                 if load.nbytes >= LOAD_BYTES or load.records >= _LOAD_RECORDS:
                     finish(load)
                     load = Load(job)
                 if work.error is not None:
                     break
-                load.add(work, batch)
+                load.add(work, batch, verdicts)
     finish(load)
     for work in works:
         commit_if_read(work)
-        if stage.index and work.is_done:
-            _spill_location(job, stage.index - 1, work.shard).remove()
 
 
 def _spill_location(job: Job, stage_index: int, shard: Shard) -> Location:
     return job.folder.scratch / f"stage-{stage_index}/{shard.name}"
 
 
-def _read(job: Job, stage: Stage, work: ShardWork) -> Iterator[Batch]:
-    shard, recipe = work.shard, job.recipe
-    if stage.index:
-        for item in read_spill(_spill_location(job, stage.index - 1, shard)):
-            if isinstance(item, str):
-                work.digest = item
-            else:
-                yield item
+def _has_passed(job: Job, stage: Stage, shard: Shard) -> bool:
+    if stage.is_last:
+        return job.folder.marker_location(shard.name).exists()
+    if stage.closes_phase:
+        return Barrier(job.folder, stage.phase).receipt(shard.name).exists()
+    return _spill_location(job, stage.index, shard).exists()
+
+
+def _read_spill(
+    job: Job, stage: Stage, work: ShardWork, record: Callable[[], Record]
+) -> Iterator[tuple[Batch, pa.Table | None]]:
+    shard, barrier, verdicts = work.shard, Barrier(job.folder, stage.phase - 1), None
+    source = barrier.spill(shard.name) if stage.opens_phase else _spill_location(job, stage.index - 1, shard)
+    # A pack whose worker died comes again, with the shards that it had already got through.
+    if not source.exists() and _has_passed(job, stage, shard):
+        work.is_done = True
         return
+    if stage.opens_phase:
+        step = list(corpus_steps(job.recipe).values())[barrier.index]
+        verdicts = Verdicts(step, barrier.read_verdicts(shard.name, record().shards[shard.name]))
+    for item in read_spill(source):
+        if isinstance(item, str):
+            work.digest = item
+        else:
+            batch, key_count = item
+            yield batch, verdicts and verdicts.next(key_count)
+
+
+def _read_input(job: Job, work: ShardWork) -> Iterator[tuple[Batch, None]]:
+    shard, recipe = work.shard, job.recipe
     # The digest comes first: if the file changes in between, the next run sees a difference and does it again.
     location = Location(shard.url)
     digest = digest_range(location, shard.span.start, shard.span.stop)
-    yield from formats.read(
-        Request(location, shard.file, shard.span, shard.is_whole_file, recipe.text_field, recipe.id_field)
-    )
+    request = Request(location, shard.file, shard.span, shard.is_whole_file, recipe.text_field, recipe.id_field)
+    yield from ((batch, None) for batch in formats.read(request))
     work.digest = digest
