@@ -44,6 +44,7 @@ class Score(_Adapter):
     score_field: str
     text_field: str | None = None
     score_type: type | str | None = None
+    keeps_every_document = True
 
     def process(self, batch: Batch) -> None:
         if isinstance(self.score_fn, DocumentFilter):
@@ -119,6 +120,7 @@ class Modify(_Adapter):
 
     modifier: DocumentModifier | Callable[..., Any]
     text_field: str | None = None
+    keeps_every_document = True
 
     def process(self, batch: Batch) -> None:
         if isinstance(self.modifier, DocumentModifier):

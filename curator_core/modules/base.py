@@ -28,6 +28,9 @@ class Module(ABC):
     """Whether the step hides private text. Previews and reports then run it on whatever they show."""
     respells: ClassVar[bool] = False
     """Whether the step writes the text in a form that patterns no longer match, as a normalizer does."""
+    keeps_every_document: ClassVar[bool] = False
+    """Whether the step is sure to remove no document, and so may come after one that writes tokens."""
+    once_per_recipe: ClassVar[bool] = False
     _name: str | None = None
     _arguments: tuple[tuple[Any, ...], dict[str, Any]]
 

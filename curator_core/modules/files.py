@@ -42,16 +42,21 @@ class File:
 
 @cache
 def _download(repo: str, revision: str | None, names: tuple[str, ...]) -> Path:
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
 
-    # A copy in the cache is used without asking the Hub: every worker then gets the same file, and starts at once.
     for name in names:
-        if isinstance(cached := try_to_load_from_cache(repo, name, revision=revision), str):
+        # What the cache knows is not asked again: every worker then gets the same file, and starts at once.
+        cached = try_to_load_from_cache(repo, name, revision=revision)
+        if isinstance(cached, str):
             return Path(cached)
-    causes = []
-    for name in names:
         try:
-            return Path(hf_hub_download(repo, name, revision=revision))
+            if cached is None:
+                return Path(hf_hub_download(repo, name, revision=revision))
+        except errors.RemoteEntryNotFoundError:
+            continue
         except Exception as error:  # The Hub's client raises errors of several unrelated families.
-            causes.append(f"{name}: {str(error).strip().splitlines()[0]}")
-    raise UsageError(f"{repo!r} is not a local file, and the Hugging Face Hub did not give it ({'; '.join(causes)}).")
+            cause = str(error).strip().partition("\n")[0]
+            raise UsageError(
+                f"{repo!r} is not a local file, and the Hugging Face Hub did not give it: {cause}"
+            ) from error
+    raise UsageError(f"The Hugging Face repository {repo!r} has no {' or '.join(names)}.")

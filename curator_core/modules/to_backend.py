@@ -18,6 +18,7 @@ class ToBackend(BatchStep):
     """Moves the data to pandas (the CPU) or cuDF (the GPU)."""
 
     backend: Backend
+    keeps_every_document = True
 
     def __post_init__(self) -> None:
         if self.backend not in get_args(Backend):

@@ -6,6 +6,7 @@ from curator_core.data.backends import Backend
 from curator_core.data.batch import Batch
 from curator_core.errors import UsageError
 from curator_core.modules.base import BatchStep
+from curator_core.modules.outputs import check_outputs
 from curator_core.recipe.model import Recipe
 from curator_core.recipe.settings import files_of, settings_of
 
@@ -14,6 +15,7 @@ def check_recipe(recipe: Recipe) -> None:
     backend: Backend = "pandas"
     for unit in recipe.units:
         backend = unit.check_backend(backend)
+    check_outputs([(step.label, step.module) for step in recipe.steps], recipe.text_field)
     modules = [step.module for step in recipe.steps]
     for index, module in enumerate(modules):
         module.check()
