@@ -7,15 +7,16 @@ from rich import progress as bars
 
 from curator_core.flows.progress import Progress
 from curator_core.flows.terminal import errors, inert, out, table
+from curator_core.flows.wording import headline, shard_counts
 
 _FAILURES_SHOWN = 50
 
 
 class ProgressBar(Progress):
     def __init__(self, output: str) -> None:
+        super().__init__()
         self._output = output
-        self._shards = 0
-        self.bar = bars.Progress(
+        self.live = bars.Progress(
             bars.SpinnerColumn(),
             bars.TextColumn("{task.description}"),
             bars.BarColumn(),
@@ -24,22 +25,23 @@ class ProgressBar(Progress):
             console=errors,
             transient=True,
             disable=not errors.is_terminal,
+            refresh_per_second=5,
             speed_estimate_period=600,
         )
-        self._task = self.bar.add_task("Starting", total=None)
+        self._task = self.live.add_task(self.description, total=None)
 
-    def start(self, shards: int, input_bytes: int) -> None:
-        self._shards, self._total = 0, shards
-        self.bar.reset(self._task, total=input_bytes)
-        self.advance(0, 0)
+    def phase(self, description: str, total_bytes: int | None = None) -> None:
+        super().phase(description, total_bytes)
+        self.live.remove_task(self._task)
+        self._task = self.live.add_task(description, total=total_bytes)
 
-    def advance(self, shards: int, input_bytes: int) -> None:
-        self._shards += shards
-        self.bar.update(self._task, description=f"{self._shards:,} of {self._total:,} shards")
-        self.bar.advance(self._task, input_bytes)
+    def update(self, description: str, done_bytes: int) -> None:
+        super().update(description, done_bytes)
+        self.live.update(self._task, description=description, completed=self.done_bytes)
 
     def finish(self, summary: dict[str, Any]) -> None:
-        self.bar.stop()
+        if not self.live.disable:
+            self.live.stop()
         show_summary(summary, self._output)
 
 
@@ -50,13 +52,9 @@ def show_summary(summary: dict[str, Any], output: str) -> None:
         funnel.add_row(inert(label), f"{tally['documents']:,}", f"{tally['rejected']:,}", share)
     if funnel.row_count:
         out.print(funnel, "")
-    out.print(
-        f"{summary['read']:,} read = {summary['kept']:,} kept + {summary['rejected']:,} rejected"
-        f" + {summary['quarantined']:,} quarantined"
-    )
+    out.print(headline(summary))
+    out.print(f"Shards: {shard_counts(summary)}")
     shards, pending = summary["shards"], summary["pending_shards"]
-    counts = f"{shards['done']:,} done, {shards['reused']:,} reused, {shards['failed']:,} failed"
-    out.print(f"Shards: {counts}" + (f", {pending:,} not finished" if pending else ""))
     out.print(inert(f"Output: {output.rstrip('/')}/kept"))
     for note in summary.get("notes", []):
         out.print(inert(note, "yellow"))

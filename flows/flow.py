@@ -3,17 +3,26 @@
 import os
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
+from pathlib import PurePath
 from typing import Any
 
-from prefect import Flow
+import httpx
+from prefect import Flow, get_run_logger
+from prefect.context import FlowRunContext
+from prefect.runtime import flow_run
+from prefect.states import Cancelled, Completed, Failed, State
 
-from curator_core.errors import ShardsFailed
+from curator_core.errors import ShardsFailed, UsageError
 from curator_core.flows.compute import compute
-from curator_core.flows.progress import current_progress
+from curator_core.flows.history import close_tasks
+from curator_core.flows.progress import current_progress, reporting_to
 from curator_core.flows.request import Request, prepare
 from curator_core.flows.runner import ClusterRunner
 from curator_core.flows.server import prefect_api
+from curator_core.flows.ui import RunPage
+from curator_core.flows.wording import headline, shard_counts
 from curator_core.io.listing import Paths
+from curator_core.io.storage import refuse_credentials
 from curator_core.io.writers import OutputFormat
 from curator_core.recipe.loading import RecipeSource
 from curator_core.run.folder import SUMMARY
@@ -22,15 +31,79 @@ from curator_core.run.plan import make_plan
 from curator_core.run.summary import summarize
 
 
-class _SelfServingFlow(Flow[..., dict[str, Any]]):
-    """Without a server to talk to, Prefect would start a throwaway one in each worker, with no password."""
-
+class CuratorFlow(Flow[..., Any]):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        refuse_credentials(*args, *kwargs.values())
+        # Without a server to talk to, Prefect would start a throwaway one in each worker, with no password.
         with prefect_api():
-            return super().__call__(*args, **kwargs)
+            try:
+                return super().__call__(*args, **kwargs)
+            except httpx.TransportError as error:
+                raise ConnectionError(
+                    "The Prefect server went away, so the run's history is incomplete. Finished shards are safe."
+                ) from error
 
 
-def _curate(
+def run_name(recipe: object, output: object) -> str:
+    name = PurePath(recipe).stem if isinstance(recipe, str | PurePath) else getattr(recipe, "name", "recipe")
+    return f"{name} to {PurePath(str(output)).name}"
+
+
+def curator_flow(function: Callable[..., Any], **options: Any) -> CuratorFlow:
+    defaults = {
+        "name": "curate",
+        "flow_run_name": lambda: run_name(flow_run.parameters["recipe"], flow_run.parameters["output"]),
+        "validate_parameters": False,
+    }
+    return CuratorFlow(function, task_runner=ClusterRunner(), persist_result=False, **(defaults | options))
+
+
+def conclude(make_request: Callable[[], Request]) -> State:
+    """The body of every flow. What a user can mend ends the run with a message, and no traceback in its log."""
+    context, progress = FlowRunContext.get(), current_progress()
+    assert context is not None and context.flow_run is not None and isinstance(context.task_runner, ClusterRunner)
+    page = RunPage(context, progress)
+    try:
+        with reporting_to(progress), page.live(on_cancel=context.task_runner.cancel_all):
+            request = context.task_runner.request = make_request()
+            summary, failures = _execute(request)
+    except BaseException as error:
+        if isinstance(error, KeyboardInterrupt) or progress.cancelled.is_set():
+            state = Cancelled(message="Stopped. Finished shards are kept, and running it again resumes it.")
+            close_tasks(context.flow_run.id, state)
+            return state
+        if not isinstance(error, UsageError):
+            close_tasks(context.flow_run.id, Failed(message="The run ended before this task did."))
+        if not isinstance(error, UsageError | OSError):
+            raise
+        get_run_logger().error("%s", error)
+        return Failed(message=str(error), data=error)
+    progress.finish(summary)
+    page.publish(summary, request.folder)
+    get_run_logger().info("%s. Shards: %s.", headline(summary), shard_counts(summary))
+    if not failures:
+        return Completed(message=f"{headline(summary)}.", data=summary)
+    shard, cause = next(iter(failures.items()))
+    tried = len(failures) + summary["shards"]["done"]
+    failure = ShardsFailed(f"{len(failures):,} of {tried:,} shards failed. The first is {shard}: {cause}")
+    get_run_logger().error("%s", failure)
+    return Failed(message=str(failure), data=failure)
+
+
+def _execute(request: Request) -> tuple[dict[str, Any], dict[str, str]]:
+    folder = request.folder
+    with exclusive(folder):
+        plan = make_plan(folder, request.recipe, request.files, request.invocation, request.overwrite)
+        get_run_logger().info("Shards: %d to do, %d finished earlier.", len(plan.pending), plan.reused)
+        failures = compute(request, plan)
+        summary = summarize(folder, plan.manifest, plan.reused)
+        folder.write_json(folder.root / SUMMARY, summary, indent=2)
+        folder.scratch.remove_folder()
+    return summary, failures
+
+
+@curator_flow
+def curate(
     recipe: RecipeSource,
     input: Paths,
     output: str | os.PathLike[str],
@@ -39,42 +112,21 @@ def _curate(
     format: OutputFormat = "jsonl",
     overrides: Sequence[str] = (),
     overwrite: bool = False,
-) -> dict[str, Any]:
+    shard_timeout: float | None = None,
+) -> State:
     """Run a recipe (a name, a path or a Module) on files, folders or globs, or resume it. Returns the summary.
 
     Raises UsageError if the run is refused, and ShardsFailed, after finishing the others, if any shard fails.
     """
-    return execute(prepare(recipe, input, output, workers, cluster, format, overrides, overwrite))
+    arguments = (recipe, input, output, workers, cluster, format, overrides, overwrite, shard_timeout)
+    return conclude(lambda: prepare(*arguments))
 
 
-def execute(request: Request) -> dict[str, Any]:
-    """The body of a flow whose task runner is a ClusterRunner."""
-    folder = request.folder
-    with exclusive(folder):
-        plan = make_plan(folder, request.recipe, request.files, request.invocation, request.overwrite)
-        failures = compute(request, plan)
-        summary = summarize(folder, plan.manifest, plan.reused)
-        folder.write_json(folder.root / SUMMARY, summary, indent=2)
-        folder.scratch.remove_folder()
-    current_progress().finish(summary)
-    if failures:
-        shard, cause = next(iter(failures.items()))
-        raise ShardsFailed(f"{len(failures)} of {len(plan.pending)} shards failed. The first is {shard}: {cause}")
-    return summary
-
-
-def _flow(function: Callable[..., dict[str, Any]]) -> _SelfServingFlow:
-    return _SelfServingFlow(
-        function, name="curate", task_runner=ClusterRunner(), validate_parameters=False, persist_result=False
-    )
-
-
-curate = _flow(_curate)
 _prepared: ContextVar[Request] = ContextVar("prepared")
 
 
-def _curate_prepared(recipe: str | None, input: list[str], output: str, overrides: list[str]) -> dict[str, Any]:
-    return execute(_prepared.get())
+def _curate_prepared(recipe: str | None, input: list[str], output: str, overrides: list[str]) -> State:
+    return conclude(_prepared.get)
 
 
 def run_prepared(request: Request) -> dict[str, Any]:
@@ -82,4 +134,4 @@ def run_prepared(request: Request) -> dict[str, Any]:
     _prepared.set(request)
     asked = request.invocation
     # A shell expands a glob to any number of paths, and Prefect refuses large parameters.
-    return _flow(_curate_prepared)(asked.recipe, asked.inputs[:20], request.folder.root.url, asked.overrides)
+    return curator_flow(_curate_prepared)(asked.recipe, asked.inputs[:20], request.folder.root.url, asked.overrides)

@@ -1,5 +1,6 @@
-"""How a run tells whoever started it how far it is."""
+"""How far a run is. The terminal's bar and the UI's both read it from here."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -7,11 +8,19 @@ from typing import Any
 
 
 class Progress:
-    """Listens and does nothing. The command line's version draws a bar."""
+    def __init__(self) -> None:
+        self.description = "Starting"
+        self.total_bytes: int | None = None
+        self.done_bytes = 0
+        self.cancelled = threading.Event()
 
-    def start(self, shards: int, input_bytes: int) -> None: ...
+    def phase(self, description: str, total_bytes: int | None = None) -> None:
+        """Begin a part of the run, whose size may be unknown."""
+        self.description, self.total_bytes, self.done_bytes = description, total_bytes, 0
 
-    def advance(self, shards: int, input_bytes: int) -> None: ...
+    def update(self, description: str, done_bytes: int) -> None:
+        # Work that is done again after a crash does not move the bar back.
+        self.description, self.done_bytes = description, max(self.done_bytes, done_bytes)
 
     def finish(self, summary: dict[str, Any]) -> None: ...
 

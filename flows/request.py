@@ -4,12 +4,14 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import cast, get_args
+from uuid import uuid4
 
 from curator_core.data.cudf_bridge import import_gpu_library
 from curator_core.errors import BackendError, UsageError, unknown
+from curator_core.flows.standing import DEFAULT_SHARD_TIMEOUT, read_standing
 from curator_core.io.listing import InputFile, Paths, list_inputs
 from curator_core.io.sampling import first_batches
-from curator_core.io.storage import Location
+from curator_core.io.storage import Location, refuse_credentials
 from curator_core.io.writers import OutputFormat
 from curator_core.recipe.checks import check_fields, check_recipe
 from curator_core.recipe.loading import RecipeSource, load_recipe
@@ -30,6 +32,7 @@ class Request:
     workers: int | None
     cluster: str | None
     overwrite: bool
+    shard_timeout: float
 
     @property
     def output_format(self) -> OutputFormat:
@@ -45,26 +48,37 @@ def prepare(
     output_format: str,
     overrides: Sequence[str],
     overwrite: bool,
+    shard_timeout: float | None = None,
 ) -> Request:
     """With no `inputs`, the request is for the output folder's unfinished shards."""
     if output_format not in get_args(OutputFormat):
         raise unknown("format", output_format, get_args(OutputFormat))
     if workers is not None and workers < 1:
         raise UsageError(f"workers must be at least 1, but is {workers}.")
+    refuse_credentials(cluster, *overrides)
     recipe = load_recipe(source, overrides)
     check_recipe(recipe)
-    folder = OutputFolder(Location.of(output))
+    if shard_timeout is None:
+        shard_timeout = read_standing(recipe.reference).shard_timeout if recipe.reference else DEFAULT_SHARD_TIMEOUT
+    if not shard_timeout > 0:
+        raise UsageError(f"The shard timeout must be more than 0 seconds, but is {shard_timeout}.")
+    folder = OutputFolder(Location.of(output), run_id=uuid4().hex)
+    folder.root.check_is_reachable()
     if inputs is None:
         files, inputs = unfinished_inputs(folder), folder.require_manifest().invocation.inputs
     else:
+        inputs = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+        for location in map(Location.of, inputs[:1]):
+            location.check_is_reachable()
         files = list_inputs(inputs, folder.root)
     folder.check_is_ours()
     samples = list(first_batches(files, recipe.text_field, recipe.id_field))
     check_fields(recipe, samples)
     fields = tuple(dict.fromkeys(field for batch in samples for field in batch.fields()))
-    patterns = [Location.of(path).url for path in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
+    patterns = [Location.of(path).url for path in inputs]
     invocation = Invocation(recipe.reference, recipe.overrides, patterns, output_format, cluster)
-    return Request(recipe, files, fields, folder, invocation, workers, _choose_cluster(recipe, cluster), overwrite)
+    cluster = _choose_cluster(recipe, cluster)
+    return Request(recipe, files, fields, folder, invocation, workers, cluster, overwrite, shard_timeout)
 
 
 def _choose_cluster(recipe: Recipe, cluster: str | None) -> str | None:

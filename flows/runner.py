@@ -1,8 +1,8 @@
 """The flow's task runner: prefect-dask's, attached to whichever cluster the run asks for."""
 
-import logging
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from typing import Any
 
 import dask
@@ -12,19 +12,16 @@ from prefect.context import SettingsContext, get_settings_context
 from prefect_dask import DaskTaskRunner
 from prefect_dask.client import PrefectDaskClient
 
-from curator_core.datasets.client import GPU_RESOURCE, cpu_cluster, gpu_cluster
+from curator_core.datasets.client import GPU_RESOURCE
 from curator_core.errors import BackendError, UsageError
-from curator_core.flows.forkserver import start_forkserver
+from curator_core.flows.admission import admit_workers
+from curator_core.flows.local_cluster import local_cluster
+from curator_core.flows.request import Request
 from curator_core.run.job import Stage
 from curator_core.tasks.events import flush_events
 
-_LOCAL_CONFIG = {
-    "distributed.worker.multiprocessing-method": "forkserver",
-    "distributed.worker.profile.enabled": False,
-    "distributed.admin.tick.interval": "500ms",
-    "distributed.admin.system-monitor.interval": "5s",
-    "distributed.admin.system-monitor.gil.enabled": False,
-}
+WORKER_WAIT_SECONDS = 60
+_FLUSH_SECONDS = 5
 
 
 class _SettingsByReference(SettingsContext):
@@ -34,26 +31,45 @@ class _SettingsByReference(SettingsContext):
         return {"profile": self.profile.model_copy(update={"settings": {}}), "settings": self.settings}
 
 
+@dataclass(frozen=True)
+class Worker:
+    address: str
+    has_gpu: bool
+    slots: int
+
+
 class ClusterRunner(DaskTaskRunner):
     """The cluster is a parameter of the run, and one with nothing to do needs none, so this connects late."""
 
-    cpu_slots = 1
+    request: Request
+    workers: dict[str, Worker]
     has_gpu = False
-    _cpu_workers: list[Any] | None = None
+    _has_cpu_workers = _is_own_cluster = False
+
+    @property
+    def cpu_slots(self) -> int:
+        return max(1, sum(worker.slots for worker in self.workers_for(on_gpu=False)))
+
+    def workers_for(self, on_gpu: bool) -> list[Worker]:
+        """CPU work goes to GPU workers only where there are no others."""
+        fitting = [worker for worker in self.workers.values() if worker.has_gpu == on_gpu]
+        return fitting if fitting or on_gpu or self._has_cpu_workers else list(self.workers.values())
 
     @contextmanager
     def connected(self, cluster: str | None, workers: int | None, most_useful: int) -> Iterator[None]:
         with ExitStack() as stack:
-            target, options = self._target(stack, cluster, min(workers or CPU_COUNT, most_useful))
+            self._client = stack.enter_context(self._connect(stack, cluster, min(workers or CPU_COUNT, most_useful)))
             try:
-                self._client = stack.enter_context(PrefectDaskClient(target, set_as_default=False, **options))
-            except (OSError, ValueError) as error:
-                raise UsageError(f"Can't reach a Dask scheduler at {target}: {error}") from error
-            self._survey_workers()
-            current = get_settings_context()
-            stack.enter_context(_SettingsByReference(profile=current.profile, settings=current.settings))
+                self.client.wait_for_workers(1, timeout=WORKER_WAIT_SECONDS)
+            except TimeoutError as error:
+                raise UsageError("The Dask cluster has no workers.") from error
+            self.workers = {}
+            self.survey_workers()
+            self.has_gpu = any(worker.has_gpu for worker in self.workers.values())
+            self._has_cpu_workers = not all(worker.has_gpu for worker in self.workers.values())
+            stack.enter_context(_settings_for_workers())
+            stack.callback(self.flush_events)
             yield
-            self.client.run(flush_events, on_error="ignore")
 
     def check_can_run(self, stages: list[Stage]) -> None:
         for stage in stages:
@@ -61,39 +77,70 @@ class ClusterRunner(DaskTaskRunner):
                 raise BackendError(
                     f"{stage.units[0].name} needs a GPU, but no worker of the cluster has the resource {GPU_RESOURCE}."
                 )
+        if not self._is_own_cluster:
+            addresses = {on_gpu: [worker.address for worker in self.workers_for(on_gpu)] for on_gpu in (False, True)}
+            admit_workers(self.client, self.request, stages, addresses)
 
     @contextmanager
-    def routed(self, on_gpu: bool) -> Iterator[None]:
-        """Send the tasks submitted within to GPU workers, or keep them off those."""
+    def routed(self, on_gpu: bool, worker: Worker | None = None) -> Iterator[None]:
+        """Send the tasks submitted within to GPU workers, or keep them off those. With `worker`, to that one only."""
         placement: dict[str, Any] = {"resources": {GPU_RESOURCE: 1}} if on_gpu else {}
-        if not on_gpu and self._cpu_workers:
-            placement = {"workers": self._cpu_workers, "allow_other_workers": True}
+        if worker:
+            placement["workers"] = [worker.address]
+        elif self.has_gpu and not on_gpu:
+            placement = {"workers": [worker.address for worker in self.workers_for(False)], "allow_other_workers": True}
         with dask.annotate(**placement):
             yield
 
-    def _target(self, stack: ExitStack, cluster: str | None, workers: int) -> tuple[Any, dict[str, Any]]:
-        if cluster is None:
-            try:
-                default = distributed.default_client()
-                return default.scheduler.address, {"security": default.security}
-            except ValueError:
-                cluster = "cpu"
-        if cluster == "gpu":
-            return stack.enter_context(gpu_cluster()), {}
-        if cluster != "cpu":
-            return cluster, {"timeout": "10s"}
-        start_forkserver()
-        stack.enter_context(dask.config.set(_LOCAL_CONFIG))
-        # Workers hold no results that Dask could spill, so its memory manager could only pause or kill them.
-        return stack.enter_context(cpu_cluster(workers, memory_limit=0, silence_logs=logging.CRITICAL)), {}
+    def survey_workers(self) -> None:
+        """Notice workers that have come or gone."""
+        if self.client.nthreads().keys() == self.workers.keys():
+            return
+        self.workers = {}
+        for address, info in self.client.scheduler_info(n_workers=-1)["workers"].items():
+            gpus = int(info["resources"].get(GPU_RESOURCE, 0))
+            self.workers[address] = Worker(address, gpus > 0, min(info["nthreads"], gpus or info["nthreads"]))
 
-    def _survey_workers(self) -> None:
+    def restart(self, worker: Worker) -> None:
+        """A thread can't be stopped. A worker that has no nanny to restart it is only removed."""
+        self.client.sync(
+            self.client.scheduler.restart_workers,
+            workers=[worker.address],
+            wait_for_workers=False,
+            on_error="return",
+            stimulus_id="curate-time-limit",
+        )
+
+    def cancel_all(self) -> None:
+        """Whatever waits for the cluster, in any thread, stops waiting."""
+        if self._client is not None:
+            self._client.close()
+
+    def _connect(self, stack: ExitStack, cluster: str | None, workers: int) -> PrefectDaskClient:
+        if cluster is None:
+            with suppress(ValueError):
+                default = distributed.default_client()
+                return PrefectDaskClient(default.scheduler.address, set_as_default=False, security=default.security)
+        if cluster in (None, "cpu", "gpu"):
+            self._is_own_cluster = True
+            local = stack.enter_context(local_cluster(cluster or "cpu", workers))
+            return PrefectDaskClient(local, set_as_default=False)
         try:
-            self.client.wait_for_workers(1, timeout=60)
-        except TimeoutError as error:
-            raise UsageError("The Dask cluster has no workers.") from error
-        workers = list(self.client.scheduler_info(n_workers=-1)["workers"].values())
-        on_cpu = [worker for worker in workers if not worker["resources"].get(GPU_RESOURCE)]
-        self.has_gpu = len(on_cpu) < len(workers)
-        self.cpu_slots = sum(worker["nthreads"] for worker in on_cpu or workers)
-        self._cpu_workers = [worker["name"] for worker in on_cpu] if self.has_gpu else None
+            return PrefectDaskClient(cluster, set_as_default=False, timeout="10s")
+        except Exception as error:  # Dask has a different error for each way in which an address can be wrong.
+            raise UsageError(f"Can't reach a Dask scheduler at {cluster}: {error}") from error
+
+    def flush_events(self) -> None:
+        if self.client.status == "running":
+            with suppress(OSError):
+                flushing = self.client._run(flush_events, _FLUSH_SECONDS, on_error="ignore")
+                self.client.sync(lambda: flushing, callback_timeout=3 * _FLUSH_SECONDS)
+
+
+def _settings_for_workers() -> SettingsContext:
+    current = get_settings_context()
+    # The driver has made this check. Without it, workers carry on if the server goes away.
+    client = current.settings.client.model_copy(update={"server_version_check_enabled": False})
+    return _SettingsByReference(
+        profile=current.profile, settings=current.settings.model_copy(update={"client": client})
+    )

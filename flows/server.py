@@ -1,55 +1,66 @@
-"""A Prefect server for runs that are given none: on loopback, behind a password, with its history kept."""
+"""Which Prefect server a run talks to, and starting one: on loopback, behind a password, with its history kept."""
 
 from __future__ import annotations
 
-import base64
+import json
 import os
-import secrets
 import socket
 import subprocess
 import sys
 import urllib.request
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from typing import Any
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from curator_core.errors import UsageError
+from curator_core.flows.home import auth_string, home, write_private
 
 _START_SECONDS = 180
+_STOP_SECONDS = 30
+_DRAIN_SECONDS = 5
+_ONLY_FOR_SERVE = ("SCHEDULER", "LATE_RUNS", "FOREMAN", "PAUSE_EXPIRATIONS", "CANCELLATION_CLEANUP", "REPOSSESSOR")
 
 
-def home() -> Path:
-    """Where the server's database, password and log are kept, for the owner only."""
-    path = Path(os.environ.get("CURATOR_HOME") or Path.home() / ".curator")
-    path.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return path
+@dataclass
+class Server:
+    origin: str
+    auth: str
+
+    @property
+    def api_url(self) -> str:
+        return f"{self.origin}/api"
+
+    def wait_until_ready(self) -> None:
+        """The socket is already listening, so one request simply waits for its answer."""
+        try:
+            opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+            opener.open(f"{self.api_url}/health", timeout=_START_SECONDS).close()
+        except OSError as error:
+            raise UsageError(f"The Prefect server did not start ({error}). See {home() / 'server.log'}.") from error
 
 
-def auth_string() -> str:
-    if given := os.environ.get("PREFECT_SERVER_API_AUTH_STRING"):
-        return given
-    path = home() / "password"
-    with FileLock(home() / "password.lock"):
-        if not path.exists() or not path.stat().st_size:
-            path.touch(0o600)
-            path.write_text(f"curator:{secrets.token_urlsafe(18)}")
-    return path.read_text().strip()
+class LocalServer(Server):
+    """Starts at once and without waiting, so that the caller can get on with its own start.
 
+    Only one that `is_lasting` has the UI and runs schedules.
+    """
 
-class LocalServer:
-    """Starts at once and without waiting, so that the caller can get on with its own start."""
-
-    def __init__(self, port: int = 0) -> None:
-        self.auth = auth_string()
-        with socket.create_server(("127.0.0.1", port)) as listener, (home() / "server.log").open("ab") as log:
-            self.origin = f"http://127.0.0.1:{listener.getsockname()[1]}"
-            self.api_url = f"{self.origin}/api"
-            self._process = subprocess.Popen(
+    def __init__(self, port: int = 0, is_lasting: bool = False) -> None:
+        try:
+            listener = socket.create_server(("127.0.0.1", port))
+        except OSError as error:
+            raise UsageError(f"Can't listen on port {port}: {os.strerror(error.errno or 0)}. Try --port.") from error
+        # Before the server makes them, so that its files are private even in a folder that is not.
+        for name in ("server.log", "prefect.db"):
+            (home() / name).touch(0o600)
+        with listener, (home() / "server.log").open("ab") as log:
+            super().__init__(f"http://127.0.0.1:{listener.getsockname()[1]}", auth_string())
+            self.process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "curator_core.flows.server_process", str(listener.fileno())],
-                env=self._environment(),
+                env=self._environment(is_lasting),
                 pass_fds=[listener.fileno()],
                 stdin=subprocess.PIPE,
                 stdout=log,
@@ -61,49 +72,118 @@ class LocalServer:
         return self
 
     def __exit__(self, *_: object) -> None:
-        # The server stops when its input closes, which also happens if this process is killed.
-        self._process.communicate()
+        self.stop()
 
-    def wait_until_ready(self) -> None:
-        """The socket is already listening, so one request simply waits for its answer."""
-        token = base64.b64encode(self.auth.encode()).decode()
-        request = urllib.request.Request(f"{self.api_url}/health", headers={"Authorization": f"Basic {token}"})
+    def stop(self) -> None:
+        """The server stops when its input closes, which also happens if this process is killed."""
+        assert self.process.stdin is not None
+        self.process.stdin.close()
         try:
-            urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=_START_SECONDS).close()
-        except OSError as error:
-            raise UsageError(f"The Prefect server did not start ({error}). See {home() / 'server.log'}.") from error
+            self.process.wait(_STOP_SECONDS)
+        except subprocess.TimeoutExpired:
+            self.process.kill()
 
-    def _environment(self) -> dict[str, str]:
-        return {
-            **os.environ,
-            "PREFECT_HOME": str(home()),
-            "PREFECT_SERVER_API_AUTH_STRING": self.auth,
-            "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": self.origin,
-            "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
-            "PREFECT_SERVER_UI_ENABLED": "false",
-            "DO_NOT_TRACK": "1",
+    def _environment(self, is_lasting: bool) -> dict[str, str]:
+        settings = {
+            "HOME": str(home()),
+            "API_URL": self.api_url,
+            "API_AUTH_STRING": self.auth,
+            "SERVER_API_AUTH_STRING": self.auth,
+            "SERVER_CORS_ALLOWED_ORIGINS": self.origin,
+            "SERVER_ANALYTICS_ENABLED": "false",
+            "SERVER_UI_ENABLED": str(is_lasting),
+            "SERVER_UI_API_URL": "/api",
+            "SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
+            "SERVER_UI_STATIC_DIRECTORY": str(home() / "ui"),
+            "API_BLOCKS_REGISTER_ON_START": str(is_lasting),
         }
+        if not is_lasting:
+            settings |= {f"SERVER_SERVICES_{service}_ENABLED": "false" for service in _ONLY_FOR_SERVE}
+        return {**os.environ, "DO_NOT_TRACK": "1", **{f"PREFECT_{name}": value for name, value in settings.items()}}
 
 
 @contextmanager
-def prefect_api(started: LocalServer | None = None) -> Iterator[None]:
-    """Point Prefect at the configured server, or else at one that lasts as long as the block."""
-    from prefect import settings
+def lasting_server(port: int) -> Iterator[LocalServer]:
+    """The server of `curate serve`, which runs started from a shell find and share."""
+    lock = FileLock(home() / "serve.lock")
+    try:
+        lock.acquire(timeout=1)
+    except Timeout:
+        raise UsageError(f"`curate serve` is already running with the history in {home()}.") from None
+    with ExitStack() as stack:
+        stack.callback(lock.release)
+        server = stack.enter_context(LocalServer(port, is_lasting=True))
+        write_private(home() / "serve.json", json.dumps({"origin": server.origin, "auth": server.auth}))
+        stack.callback((home() / "serve.json").unlink, missing_ok=True)
+        yield server
 
-    if settings.get_current_settings().api.url:
-        yield
-        return
+
+def running_server() -> Server | None:
+    """The lock shows that `curate serve` is alive, so the password never goes to whoever has its port now."""
+    if not (home() / "serve.json").exists():
+        return None
+    try:
+        with FileLock(home() / "serve.lock", blocking=False):
+            return None
+    except Timeout:
+        with suppress(OSError, ValueError):
+            return Server(**json.loads((home() / "serve.json").read_text()))
+        return None
+
+
+@contextmanager
+def prefect_api(started: Server | None = None) -> Iterator[None]:
+    """Point Prefect at the configured server, or at `curate serve`'s, or else at one that lasts as long as the block."""
+    from prefect import settings
     from prefect.events.worker import EventsWorker
     from prefect.logging.handlers import APILogWorker
 
+    api = settings.get_current_settings().api
     with ExitStack() as stack:
-        server = started or stack.enter_context(LocalServer())
-        server.wait_until_ready()
-        updates: dict[Any, str] = {
-            settings.PREFECT_API_URL: server.api_url,
-            settings.PREFECT_API_AUTH_STRING: server.auth,
-        }
-        stack.enter_context(settings.temporary_settings(updates))
-        stack.callback(EventsWorker.drain_all, 10)
-        stack.callback(APILogWorker.drain_all, 10)
+        if api.url:
+            serving = None if api.auth_string else running_server()
+            is_serving = serving and serving.api_url == api.url.rstrip("/").replace("//localhost:", "//127.0.0.1:")
+            server = serving if is_serving else None
+        else:
+            server = started or running_server() or stack.enter_context(LocalServer())
+        if server:
+            server.wait_until_ready()
+            updates: dict[Any, Any] = {
+                settings.PREFECT_API_URL: server.api_url,
+                settings.PREFECT_API_AUTH_STRING: server.auth,
+                settings.PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED: False,
+                # On loopback, a server that does not answer is gone. Prefect would try for a minute each time.
+                settings.PREFECT_CLIENT_MAX_RETRIES: 2,
+            }
+            _bypass_proxy()
+            stack.enter_context(settings.temporary_settings(updates))
+            stack.callback(EventsWorker.drain_all, _DRAIN_SECONDS)
+            stack.callback(APILogWorker.drain_all, _DRAIN_SECONDS)
+        else:
+            _check_answers()
         yield
+
+
+def _bypass_proxy() -> None:
+    """A proxy can't reach this machine's loopback, and must not be given the password."""
+    if urllib.request.getproxies() and not urllib.request.proxy_bypass("127.0.0.1"):
+        os.environ["no_proxy"] = os.environ["NO_PROXY"] = without_proxy()
+
+
+def without_proxy() -> str:
+    return ",".join(filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1"]))
+
+
+def _check_answers() -> None:
+    import httpx
+    from prefect import get_client
+
+    with get_client(sync_client=True) as client:
+        try:
+            client.hello()
+        except httpx.HTTPError as error:
+            is_denied = isinstance(error, httpx.HTTPStatusError) and error.response.status_code in (401, 403)
+            remedy = "Set PREFECT_API_AUTH_STRING or PREFECT_API_KEY" if is_denied else "Check PREFECT_API_URL"
+            problem = "refused the login" if is_denied else f"does not answer ({str(error).splitlines()[0]})"
+            address = client.api_url.copy_with(userinfo=b"")
+            raise UsageError(f"The Prefect server at {address} {problem}. {remedy}.") from error

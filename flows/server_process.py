@@ -20,7 +20,10 @@ def main() -> None:
     import uvicorn
     from prefect.server.api.server import create_app
 
-    server = uvicorn.Server(uvicorn.Config(create_app(final=True), log_level="warning", timeout_graceful_shutdown=3))
+    from curator_core.flows.same_origin import SameOrigin
+
+    app = SameOrigin(create_app(final=True))
+    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=3))
     gc.freeze()
     gc.enable()
 

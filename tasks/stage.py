@@ -2,12 +2,14 @@
 
 from functools import cache
 from typing import Any
+from uuid import uuid4
 
 from prefect import Task, task
 from prefect.cache_policies import NO_CACHE
 
 from curator_core.errors import ShardsFailed
 from curator_core.recipe.model import Unit
+from curator_core.run.activity import noting
 from curator_core.run.job import Shipment
 from curator_core.run.state import Shard
 from curator_core.run.work import Load, ShardWork, pack_name, raise_failures, run_stage
@@ -19,9 +21,10 @@ UNCACHED: dict[str, Any] = {"cache_policy": NO_CACHE, "persist_result": False}
 class Pack:
     """Shards for one task. It outlives the task's retries, which therefore skip the shards that are settled."""
 
-    def __init__(self, shipment: Shipment, stage_index: int, shards: list[Shard]) -> None:
+    def __init__(self, shipment: Shipment, stage_index: int, shards: list[Shard], has_exact_notes: bool) -> None:
         self.shipment, self.stage_index, self.shards = shipment, stage_index, shards
         self.name = pack_name(shards)
+        self.note_name, self.has_exact_notes = f"note-{uuid4().hex}", has_exact_notes
         self.works = [ShardWork(shard) for shard in shards]
 
 
@@ -49,7 +52,8 @@ def process_pack(pack: Pack) -> None:
     job = pack.shipment.open()
     pack.works = [ShardWork(work.shard) if work.may_succeed_later else work for work in pack.works]
     unsettled = [work for work in pack.works if not work.is_done and work.error is None]
-    run_stage(job, job.stages[pack.stage_index], unsettled, _run_unit)
+    with noting(job.folder, pack.note_name, pack.has_exact_notes):
+        run_stage(job, job.stages[pack.stage_index], unsettled, _run_unit)
     try:
         raise_failures(pack.works)
     except ShardsFailed as error:

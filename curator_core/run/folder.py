@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -15,13 +16,20 @@ from curator_core.io.storage import Location
 from curator_core.run.state import FORMAT, Manifest, Marker
 
 SUMMARY = "summary.json"
+HELD = "held"
 _PUBLIC = ("kept", "ledger", "quarantine", "tokens")
 _decode_marker = msgspec.json.Decoder(Marker).decode
+
+
+class RunIsOver(PermissionError):
+    """The run that a worker serves has ended, or another has taken its folder over."""
 
 
 @dataclass(frozen=True)
 class OutputFolder:
     root: Location
+    run_id: str | None = None
+    """The run that writes through this object. It can do so only while it holds the folder's lock."""
 
     @property
     def state(self) -> Location:
@@ -32,17 +40,37 @@ class OutputFolder:
         """For what lives only as long as one run."""
         return self.state / "scratch"
 
+    @property
+    def staging(self) -> Location:
+        """Made and removed with the lock. A worker that outlives its run loses its files with it, and can't commit."""
+        return self.state / f"runs/{self.run_id}"
+
+    def is_held(self) -> bool:
+        return self.run_id is None or (self.staging / HELD).exists()
+
+    def check_is_held(self) -> None:
+        if not self.is_held():
+            raise RunIsOver(f"This run no longer holds {self.root}.")
+
     def new_staged_file(self) -> Path:
         """A local path to write at, from which `move_to` publishes in one step."""
-        folder = Path(self.scratch.url if self.root.is_local else tempfile.gettempdir())
-        folder.mkdir(parents=True, exist_ok=True)
-        return folder / f"curator-{uuid4().hex}"
+        if not self.root.is_local:
+            return Path(_temporary_folder().name, uuid4().hex)
+        if self.run_id is None:
+            self.staging.make_folder()
+        return Path(self.staging.url, uuid4().hex)
 
     def write_json(self, target: Location, value: Any, indent: int = -1) -> None:
-        staged = self.new_staged_file()
         content = msgspec.json.encode(value)
-        staged.write_bytes(content if indent < 0 else msgspec.json.format(content, indent=indent) + b"\n")
-        Location(str(staged)).move_to(target)
+        if indent >= 0:
+            content = msgspec.json.format(content, indent=indent) + b"\n"
+        if self.root.is_local:
+            staged = self.new_staged_file()
+            staged.write_bytes(content)
+            Location(str(staged)).move_to(target)
+        else:
+            self.check_is_held()
+            target.write_bytes(content)
 
     def check_is_ours(self) -> None:
         """Refuse a folder in which a run would replace or mix with what something else wrote."""
@@ -50,7 +78,7 @@ class OutputFolder:
             raise UsageError(f"The output {self.root} is a file, not a folder.")
         if not (self.state / "manifest.json").exists():
             for name in (*_PUBLIC, SUMMARY):
-                if (self.root / name).exists() and (self.root / name).sizes():
+                if self.root.fs.isfile((self.root / name).path) or (self.root / name).sizes():
                     raise UsageError(f"{self.root} already holds {name}, which curate did not write there.")
 
     def read_manifest(self) -> Manifest | None:
@@ -80,16 +108,18 @@ class OutputFolder:
     def markers(self) -> Iterator[tuple[str, Marker, bool]]:
         """Each shard that has a marker, and whether it is done."""
         sizes = {f"{folder}/{name}": size for folder in _PUBLIC for name, size in (self.root / folder).sizes().items()}
-        for name in sorted((self.state / "shards").sizes()):
+        markers = self.state / "shards"
+        for name, content in markers.read_each(sorted(markers.sizes())):
             shard = name.removesuffix(".json")
             try:
-                marker = _decode_marker(self.marker_location(shard).read_bytes())
-            except (msgspec.DecodeError, FileNotFoundError):  # Cut short by a power failure, or just removed.
+                marker = _decode_marker(content)
+            except msgspec.DecodeError:  # Cut short by a power failure.
                 continue
             yield shard, marker, all(sizes.get(file) == size for file, size in marker.files.items())
 
     def remove_shard(self, shard: str, files: list[str]) -> None:
         """The marker goes last, since it is the only record of which files are ours."""
+        self.check_is_held()
         for file in files:
             if file.partition("/")[0] in _PUBLIC and ".." not in file.split("/"):
                 (self.root / file).remove()
@@ -104,6 +134,12 @@ class OutputFolder:
 
     def write_failures(self, failures: dict[str, str]) -> None:
         self.write_json(self.state / "failures.json", failures)
+
+
+@cache
+def _temporary_folder() -> tempfile.TemporaryDirectory[str]:
+    """Where files wait for their upload, for the owner's eyes only."""
+    return tempfile.TemporaryDirectory(prefix="curator-")
 
 
 class _Versioned(msgspec.Struct):
