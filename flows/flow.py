@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
+from functools import partial
 from pathlib import PurePath
 from typing import Any
 
@@ -49,13 +50,17 @@ def run_name(recipe: object, output: object) -> str:
     return f"{name} to {PurePath(str(output)).name}"
 
 
-def curator_flow(function: Callable[..., Any], **options: Any) -> CuratorFlow:
-    defaults = {
-        "name": "curate",
-        "flow_run_name": lambda: run_name(flow_run.parameters["recipe"], flow_run.parameters["output"]),
-        "validate_parameters": False,
-    }
-    return CuratorFlow(function, task_runner=ClusterRunner(), persist_result=False, **(defaults | options))
+def curator_flow(name: str, flow_run_name: Callable[[], str]) -> Callable[[Callable[..., State]], CuratorFlow]:
+    options: dict[str, Any] = {"validate_parameters": False, "persist_result": False}
+    return partial(CuratorFlow, name=name, flow_run_name=flow_run_name, task_runner=ClusterRunner(), **options)
+
+
+def _name_from_parameters() -> str:
+    return run_name(flow_run.parameters["recipe"], flow_run.parameters["output"])
+
+
+class NothingToDo(Exception):
+    """A run is not needed, which for a schedule is no failure."""
 
 
 def conclude(make_request: Callable[[], Request]) -> State:
@@ -67,6 +72,8 @@ def conclude(make_request: Callable[[], Request]) -> State:
         with reporting_to(progress), page.live(on_cancel=context.task_runner.cancel_all):
             request = context.task_runner.request = make_request()
             summary, failures = _execute(request)
+    except NothingToDo as reason:
+        return Completed(message=str(reason))
     except BaseException as error:
         if isinstance(error, KeyboardInterrupt) or progress.cancelled.is_set():
             state = Cancelled(message="Stopped. Finished shards are kept, and running it again resumes it.")
@@ -102,7 +109,7 @@ def _execute(request: Request) -> tuple[dict[str, Any], dict[str, str]]:
     return summary, failures
 
 
-@curator_flow
+@curator_flow("curate", _name_from_parameters)
 def curate(
     recipe: RecipeSource,
     input: Paths,
@@ -125,6 +132,7 @@ def curate(
 _prepared: ContextVar[Request] = ContextVar("prepared")
 
 
+@curator_flow("curate", _name_from_parameters)
 def _curate_prepared(recipe: str | None, input: list[str], output: str, overrides: list[str]) -> State:
     return conclude(_prepared.get)
 
@@ -134,4 +142,4 @@ def run_prepared(request: Request) -> dict[str, Any]:
     _prepared.set(request)
     asked = request.invocation
     # A shell expands a glob to any number of paths, and Prefect refuses large parameters.
-    return curator_flow(_curate_prepared)(asked.recipe, asked.inputs[:20], request.folder.root.url, asked.overrides)
+    return _curate_prepared(asked.recipe, asked.inputs[:20], request.folder.root.url, asked.overrides)

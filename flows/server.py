@@ -11,6 +11,7 @@ import urllib.request
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
@@ -33,13 +34,17 @@ class Server:
     def api_url(self) -> str:
         return f"{self.origin}/api"
 
+    @property
+    def log(self) -> Path:
+        return home() / "server.log"
+
     def wait_until_ready(self) -> None:
         """The socket is already listening, so one request simply waits for its answer."""
         try:
             opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
             opener.open(f"{self.api_url}/health", timeout=_START_SECONDS).close()
         except OSError as error:
-            raise UsageError(f"The Prefect server did not start ({error}). See {home() / 'server.log'}.") from error
+            raise UsageError(f"The Prefect server did not start ({error}). See {self.log}.") from error
 
 
 class LocalServer(Server):
@@ -54,9 +59,9 @@ class LocalServer(Server):
         except OSError as error:
             raise UsageError(f"Can't listen on port {port}: {os.strerror(error.errno or 0)}. Try --port.") from error
         # Before the server makes them, so that its files are private even in a folder that is not.
-        for name in ("server.log", "prefect.db"):
-            (home() / name).touch(0o600)
-        with listener, (home() / "server.log").open("ab") as log:
+        for path in (self.log, home() / "prefect.db"):
+            path.touch(0o600)
+        with listener, self.log.open("ab") as log:
             super().__init__(f"http://127.0.0.1:{listener.getsockname()[1]}", auth_string())
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "curator_core.flows.server_process", str(listener.fileno())],
@@ -133,7 +138,7 @@ def running_server() -> Server | None:
 
 @contextmanager
 def prefect_api(started: Server | None = None) -> Iterator[None]:
-    """Point Prefect at the configured server, or at `curate serve`'s, or else at one that lasts as long as the block."""
+    """Point Prefect at the configured server, at `curate serve`'s, or else at one that lasts as long as the block."""
     from prefect import settings
     from prefect.events.worker import EventsWorker
     from prefect.logging.handlers import APILogWorker

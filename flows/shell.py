@@ -12,11 +12,17 @@ from curator_core.flows.server import LocalServer, prefect_api, running_server
 from curator_core.flows.terminal import errors
 
 # Logs go to the Prefect UI. The terminal gets the bar, the table and the causes.
-QUIET = {
+_QUIET = {
     "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
     "PREFECT_LOGGING_LOGGERS_PREFECT_TASK_RUNS_LEVEL": "WARNING",
     "PREFECT_LOGGING_INTERNAL_LEVEL": "CRITICAL",
 }
+
+
+def quieten() -> None:
+    """To be called before Prefect is imported. Processes started later inherit it."""
+    for name, value in _QUIET.items():
+        os.environ.setdefault(name, value)
 
 
 def run_from_shell(
@@ -31,8 +37,7 @@ def run_from_shell(
     shard_timeout: float | None = None,
 ) -> None:
     """With no `inputs`, run the output folder's unfinished shards."""
-    for name, value in QUIET.items():
-        os.environ.setdefault(name, value)
+    quieten()
     progress = ProgressBar(output)
     with ExitStack() as stack:
         stack.enter_context(progress.live)

@@ -25,6 +25,9 @@ class Schedule:
     timezone: str = "UTC"
     interval: timedelta | None = None
 
+    def __str__(self) -> str:
+        return f"every {self.interval}" if self.interval else f"{self.cron} ({self.timezone})"
+
 
 @dataclass(frozen=True)
 class Standing:
