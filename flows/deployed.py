@@ -53,7 +53,7 @@ Format = Annotated[OutputFormat, Field(title="Format", description="The format o
 Overrides = Annotated[
     list[Annotated[str, Field(json_schema_extra=_NO_CREDENTIAL)]],
     Field(
-        title="Setting overrides", description="One change to the recipe each, such as WordCountFilter.min_words=80."
+        title="Setting overrides", description="Changes to the recipe, such as WordCountFilter.min_words=80."
     ),
 ]
 Overwrite = Annotated[

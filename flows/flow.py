@@ -20,7 +20,7 @@ from curator_core.flows.progress import current_progress, reporting_to
 from curator_core.flows.request import Request, prepare
 from curator_core.flows.runner import ClusterRunner
 from curator_core.flows.server import prefect_api
-from curator_core.flows.ui import RunPage
+from curator_core.flows.ui import RunPage, warnings_in_run_log
 from curator_core.flows.wording import headline, shard_counts
 from curator_core.io.listing import Paths
 from curator_core.io.storage import refuse_credentials
@@ -33,6 +33,10 @@ from curator_core.run.summary import summarize
 
 
 class CuratorFlow(Flow[..., Any]):
+    def __reduce__(self) -> str:
+        """The flow travels with each task: by name, like a plain function."""
+        return self.fn.__name__
+
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         refuse_credentials(*args, *kwargs.values())
         # Without a server to talk to, Prefect would start a throwaway one in each worker, with no password.
@@ -69,7 +73,7 @@ def conclude(make_request: Callable[[], Request]) -> State:
     assert context is not None and context.flow_run is not None and isinstance(context.task_runner, ClusterRunner)
     page = RunPage(context, progress)
     try:
-        with reporting_to(progress), page.live(on_cancel=context.task_runner.cancel_all):
+        with reporting_to(progress), warnings_in_run_log(), page.live(on_cancel=context.task_runner.cancel_all):
             request = context.task_runner.request = make_request()
             summary, failures = _execute(request)
     except NothingToDo as reason:

@@ -23,7 +23,7 @@ _WORKER_ENVIRONMENT = {
 
 
 def start_forkserver() -> None:
-    multiprocessing.set_forkserver_preload(["curator_core.tasks.preload"])
+    multiprocessing.set_forkserver_preload(["curator_core.flows.flow", "curator_core.tasks.preload"])
     changes = {name: value for name, value in _WORKER_ENVIRONMENT.items() if name not in os.environ}
     changes["no_proxy"] = without_proxy()
     before = {name: os.environ[name] for name in changes if name in os.environ}

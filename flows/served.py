@@ -24,9 +24,9 @@ def served_recipes() -> dict[str, str]:
     recipes: dict[str, str] = {}
     for path in sorted(root.iterdir()):
         is_other_tools = path.name.startswith(".") or path.name == "prefect.yaml"
-        if path.suffix.lower() in (".yaml", ".yml") and path.is_file() and not is_other_tools:
-            if recipes.setdefault(path.stem, str(path)) != str(path):
-                raise UsageError(f"{folder} has two recipes named {path.stem}.")
+        is_recipe = path.suffix.lower() in (".yaml", ".yml") and path.is_file() and not is_other_tools
+        if is_recipe and recipes.setdefault(path.stem, str(path)) != str(path):
+            raise UsageError(f"{folder} has two recipes named {path.stem}.")
     if not recipes:
         raise UsageError(f"{folder} holds no recipe (a .yaml file).")
     return recipes

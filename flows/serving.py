@@ -6,6 +6,7 @@ import signal
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -60,12 +61,9 @@ def _checked(name: str, reference: str) -> Standing:
 
 async def _run(recipes: dict[str, Standing], server: LocalServer | None) -> None:
     runner = Runner("curate", query_seconds=_POLL_SECONDS, prefetch_seconds=0, limit=None)
-    deployments = [
-        await runner.aadd_flow(run_recipe, name, **_deployment_options(standing)) for name, standing in recipes.items()
-    ]
-    deployments.append(
-        await runner.aadd_flow(retry_shards, RETRY_DEPLOYMENT, entrypoint_type=EntrypointType.MODULE_PATH)
-    )
+    add = partial(runner.aadd_flow, entrypoint_type=EntrypointType.MODULE_PATH)
+    deployments = [await add(run_recipe, name, **_deployment_options(standing)) for name, standing in recipes.items()]
+    deployments.append(await add(retry_shards, RETRY_DEPLOYMENT))
     if server:
         _recover(deployments)
     _announce(recipes, server)
@@ -86,7 +84,6 @@ def _deployment_options(standing: Standing) -> dict[str, Any]:
         "parameters": {name: value for name, value in defaults.items() if value},
         "schedules": [_prefect_schedule(standing.schedule)] if standing.schedule else [],
         "concurrency_limit": _ONE_AT_A_TIME if standing.schedule else None,
-        "entrypoint_type": EntrypointType.MODULE_PATH,
     }
 
 

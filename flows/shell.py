@@ -9,7 +9,7 @@ from curator_core.flows.display import ProgressBar
 from curator_core.flows.forkserver import start_forkserver
 from curator_core.flows.progress import reporting_to
 from curator_core.flows.server import LocalServer, prefect_api, running_server
-from curator_core.flows.terminal import errors
+from curator_core.flows.terminal import errors, inert
 
 # Logs go to the Prefect UI. The terminal gets the bar, the table and the causes.
 _QUIET = {
@@ -17,6 +17,11 @@ _QUIET = {
     "PREFECT_LOGGING_LOGGERS_PREFECT_TASK_RUNS_LEVEL": "WARNING",
     "PREFECT_LOGGING_INTERNAL_LEVEL": "CRITICAL",
 }
+
+
+class _ToTerminal(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        errors.print(inert(record.getMessage(), "yellow"))
 
 
 def quieten() -> None:
@@ -38,6 +43,9 @@ def run_from_shell(
 ) -> None:
     """With no `inputs`, run the output folder's unfinished shards."""
     quieten()
+    logger = logging.getLogger("curator_core")
+    logger.addHandler(_ToTerminal(logging.WARNING))
+    logger.propagate = False
     progress = ProgressBar(output)
     with ExitStack() as stack:
         stack.enter_context(progress.live)

@@ -1,6 +1,7 @@
 """A run in the Prefect UI: its progress and artifacts, and its Cancel button."""
 
 import json
+import logging
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -9,6 +10,7 @@ from typing import Any
 from uuid import UUID
 
 import httpx
+from prefect import get_run_logger
 from prefect.client.schemas.actions import ArtifactCreate, ArtifactUpdate
 from prefect.client.schemas.objects import StateType
 from prefect.context import FlowRunContext
@@ -21,6 +23,23 @@ from curator_core.run.folder import OutputFolder
 
 _POLL_SECONDS = 1.5
 _FAILURES_LISTED = 1000
+
+
+class _ToRunLog(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        if FlowRunContext.get():
+            get_run_logger().log(record.levelno, "%s", record.getMessage())
+
+
+@contextmanager
+def warnings_in_run_log() -> Iterator[None]:
+    """The layers below know nothing of Prefect, and log in the ordinary way."""
+    logger, handler = logging.getLogger("curator_core"), _ToRunLog(logging.WARNING)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
 
 
 class RunPage:

@@ -95,6 +95,7 @@ class Location:
         if self.is_local:
             file = Path(self.url).open("rb")  # noqa: SIM115
         else:
+            self.fs.invalidate_cache(self.path)  # The Hub's file system remembers sizes, whatever it is told.
             file = io.BufferedReader(self.fs.open(self.path, "rb", block_size=_REMOTE_BLOCK_BYTES))
         if listener := on_open.get():
             listener(self.url, file)
