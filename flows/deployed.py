@@ -52,9 +52,7 @@ Workers = Annotated[int, Field(title="Workers", description="Local CPU workers; 
 Format = Annotated[OutputFormat, Field(title="Format", description="The format of the files in kept/.")]
 Overrides = Annotated[
     list[Annotated[str, Field(json_schema_extra=_NO_CREDENTIAL)]],
-    Field(
-        title="Setting overrides", description="Changes to the recipe, such as WordCountFilter.min_words=80."
-    ),
+    Field(title="Setting overrides", description="Changes to the recipe, such as WordCountFilter.min_words=80."),
 ]
 Overwrite = Annotated[
     bool, Field(title="Overwrite", description="Replace output that was made under other settings, rather than stop.")

@@ -7,7 +7,6 @@ from typing import Any
 
 import dask
 import distributed
-from dask.system import CPU_COUNT
 from prefect.context import SettingsContext, get_settings_context
 from prefect_dask import DaskTaskRunner
 from prefect_dask.client import PrefectDaskClient
@@ -58,7 +57,7 @@ class ClusterRunner(DaskTaskRunner):
     @contextmanager
     def connected(self, cluster: str | None, workers: int | None, most_useful: int) -> Iterator[None]:
         with ExitStack() as stack:
-            self._client = stack.enter_context(self._connect(stack, cluster, min(workers or CPU_COUNT, most_useful)))
+            self._client = stack.enter_context(self._connect(stack, cluster, workers, most_useful))
             try:
                 self.client.wait_for_workers(1, timeout=WORKER_WAIT_SECONDS)
             except TimeoutError as error:
@@ -116,14 +115,16 @@ class ClusterRunner(DaskTaskRunner):
         if self._client is not None:
             self._client.close()
 
-    def _connect(self, stack: ExitStack, cluster: str | None, workers: int) -> PrefectDaskClient:
+    def _connect(
+        self, stack: ExitStack, cluster: str | None, workers: int | None, most_useful: int
+    ) -> PrefectDaskClient:
         if cluster is None:
             with suppress(ValueError):
                 default = distributed.default_client()
                 return PrefectDaskClient(default.scheduler.address, set_as_default=False, security=default.security)
         if cluster in (None, "cpu", "gpu"):
             self._is_own_cluster = True
-            local = stack.enter_context(local_cluster(cluster or "cpu", workers))
+            local = stack.enter_context(local_cluster(cluster or "cpu", workers, most_useful))
             return PrefectDaskClient(local, set_as_default=False)
         try:
             return PrefectDaskClient(cluster, set_as_default=False, timeout="10s")

@@ -2,9 +2,10 @@
 
 import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 from uuid import uuid4
 
@@ -123,7 +124,14 @@ class OutputFolder:
         for file in files:
             if file.partition("/")[0] in _PUBLIC and ".." not in file.split("/"):
                 (self.root / file).remove()
+                self._remove_emptied_folders(file)
         self.marker_location(shard).remove()
+
+    def _remove_emptied_folders(self, file: str) -> None:
+        """An empty partition would look to a reader like one that exists."""
+        with suppress(OSError):
+            for parent in PurePosixPath(file).parents[:-2] if self.root.is_local else ():
+                Path(self.root.url, parent).rmdir()
 
     def read_failures(self) -> dict[str, str]:
         """Why each shard failed when it was last tried."""
