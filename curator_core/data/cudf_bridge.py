@@ -40,6 +40,16 @@ def to_device(values: pd.Series | pd.DataFrame) -> Any:
     return import_gpu_library("cudf").from_pandas(values)
 
 
+def can_hold(values: pd.Series) -> bool:
+    """Whether cuDF has the series' type. It has none for dates and bytes, for example."""
+    cudf = import_gpu_library("cudf")
+    try:
+        cudf.from_pandas(values.iloc[:1])
+    except (NotImplementedError, TypeError, ValueError):
+        return False
+    return True
+
+
 def to_host(values: Any) -> Any:
     """A cuDF series or frame in pandas. Arrow types keep integers with nulls from turning into floats."""
     return values.to_pandas(arrow_type=True)

@@ -82,7 +82,10 @@ def gpu_cluster(**options: Any) -> LocalCluster:
 
 
 def _start(kind: type[LocalCluster], **options: Any) -> LocalCluster:
-    if options.get("processes") is not False:
+    if options.get("processes") is False:
+        # A worker within the process has no host of its own, and would serve HTTP on every interface.
+        options = {"worker_dashboard_address": "127.0.0.1:0", **options}
+    else:
         options = {**_PRIVATE, **options}
     if options.get("dashboard_address") is not None:
         return kind(**options)

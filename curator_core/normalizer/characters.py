@@ -4,8 +4,6 @@ import time
 from collections.abc import Iterable
 from typing import Any, Literal, get_args
 
-import pandas as pd
-
 from curator_core.data import cudf_bridge
 from curator_core.data.texts import Texts
 from curator_core.errors import BackendError, UsageError
@@ -37,10 +35,10 @@ class CharacterNormalizer:
 
     def normalize(self, series: Any) -> Any:
         """The normalized strings, with the series' backend, index and name. Null stays null."""
-        if isinstance(series, pd.Series):
+        if not hasattr(series, "iloc") or series.ndim != 1:
+            raise TypeError(f"normalize takes a pandas or cuDF series, but got {type(series)}.")
+        if not cudf_bridge.is_on_device(series):
             return self.normalize_texts(Texts.of(series)).to_series(like=series)
-        if not hasattr(series, "to_pylibcudf") or series.ndim != 1:
-            raise TypeError(f"normalize takes a pandas or cuDF series, but got {type(series).__name__}.")
         if self.device == "cpu":
             return cudf_bridge.to_device(self.normalize(cudf_bridge.to_host(series)))
         return cudf_bridge.map_strings(series, self.gpu_kernel().normalize)

@@ -31,6 +31,8 @@ class NormalizeCharacters(BatchStep):
     output_field: str = "normalized_text"
     device: Device = "auto"
     input_backend = "any"
+    keeps_every_document = True
+    respells = True
     neutral_settings = ("device",)
 
     def __post_init__(self) -> None:

@@ -34,3 +34,28 @@ def emulated(monkeypatch):
 @pytest.fixture(params=["emulated", pytest.param("hardware", marks=pytest.mark.gpu)])
 def cupy(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def real_cudf(hardware):
+    pytest.importorskip("dask_cudf", reason="needs cuDF")
+    return pytest.importorskip("cudf")
+
+
+@pytest.fixture
+def stand_in(emulated, monkeypatch):
+    pytest.importorskip("dask.dataframe")
+    from dask.dataframe.dask_expr._backends import ToPandasBackend
+
+    from tests.gpu import stand_in_cudf
+
+    for name, module in stand_in_cudf.modules().items():
+        monkeypatch.setitem(sys.modules, name, module)
+    # Dask would see that the stand-in's frames are pandas frames, and skip the move.
+    monkeypatch.setattr(ToPandasBackend, "_simplify_down", lambda _: None)
+    return sys.modules["cudf"]
+
+
+@pytest.fixture(params=["stand_in", pytest.param("real_cudf", marks=pytest.mark.gpu)])
+def cudf(request):
+    return request.getfixturevalue(request.param)
