@@ -1,0 +1,101 @@
+"""`curate why`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from curator_core.flows.commands import OutputArgument, app
+from curator_core.flows.commands.report import OwnRecipe
+from curator_core.flows.terminal import errors, inert, out, table
+
+if TYPE_CHECKING:
+    from curator_core.insight.redaction import Redaction
+    from curator_core.insight.steps import StepInfo
+    from curator_core.insight.story import Story
+
+
+@app.command()
+def why(
+    output: OutputArgument,
+    name: Annotated[str, typer.Argument(metavar="ID", help="A document's id, or its FILE:RECORD.")],
+    text: Annotated[bool, typer.Option("--text", help="Also print its text, read back from the input.")] = False,
+    recipe: OwnRecipe = None,
+) -> None:
+    """Tell what happened to one document. Exits with 1 if no document has the id."""
+    from curator_core.insight.finished import FinishedRun
+    from curator_core.insight.originals import Originals
+    from curator_core.insight.redaction import Redaction
+    from curator_core.insight.replay import NotReproducible, Replay
+    from curator_core.insight.story import find
+    from curator_core.insight.wording import count
+
+    run = FinishedRun(output)
+    redaction, originals, matches = Redaction(Replay.of_run(run, recipe)), Originals(run), 0
+    for matches, story in enumerate(find(run, name), 1):
+        if matches > 1:
+            out.print()
+        _tell(story, run.steps, redaction)
+        if text and story.row["fate"] != "quarantined":
+            try:
+                content = story.text(originals, redaction)
+            except NotReproducible as obstacle:
+                errors.print(inert(f"The text is withheld, because the recipe redacts and {obstacle}.", "yellow"))
+                continue
+            if content is None:
+                fate = originals.missing.get(story.shard.source.url, "no longer holds it")
+                errors.print(inert(f"There is no text to show: the input {fate}.", "yellow"))
+            else:
+                out.print("", inert(content, multiline=True), sep="\n")
+    if matches > 1:
+        out.print(f"\n{matches:,} documents have this id.")
+    if not matches:
+        unfinished = f" ({count(run.unfinished_shards, 'shard')} did not finish)" if run.unfinished_shards else ""
+        errors.print(inert(f"No document in {output} has the id {name!r}{unfinished}.", "red"))
+        raise typer.Exit(1)
+
+
+def _tell(story: "Story", steps: list["StepInfo"], redaction: "Redaction") -> None:
+    from curator_core.insight.tallies import plain_cause
+    from curator_core.insight.wording import count, number, requirement
+
+    row = story.row
+    name, survivor, rule = (
+        row[column] and redaction.strings_or([row[column]], "(hidden)")[0] for column in ("id", "duplicate_of", "rule")
+    )
+    if row["fate"] == "quarantined":
+        verdict = f"quarantined: {plain_cause(row['rule'])}"
+    elif row["fate"] == "rejected":
+        is_declared = any(step.label == row["step"] and step.score_of(row["rule"]) for step in steps)
+        verdict = f"rejected by {row['step']}" + (f", rule {row['rule'] if is_declared else rule}" if rule else "")
+    else:
+        verdict = "kept"
+    out.print(inert(name, "bold"), "was", inert(verdict, "green" if row["fate"] == "kept" else "red"))
+    size = "" if row["bytes"] is None else f", {count(row['bytes'], 'byte')} of text"
+    out.print(inert(f"From {story.shard.source.url}, record {row['record']}{size}"))
+    if survivor:
+        similarity = "" if row["similarity"] is None else f", with similarity {row['similarity']:.3g}"
+        out.print(inert(f"It duplicates {survivor}{similarity}"))
+    if row["fate"] == "quarantined":
+        return
+
+    listing, is_reached = table("Step", "Rule", "Score", "Must be", "Result"), True
+    listing.columns[2].justify = "right"
+    for step in steps:
+        decided = step.label == row["step"]
+        scores = story.scores(step)
+        for position, (score, value) in enumerate(scores):
+            fails = not all(limit.passes(value) for limit in score.limits)
+            result = "rejected" if decided and score.rule == (row["rule"] or "") else "fails" if fails else "passes"
+            cells = step.label if not position else "", score.rule, number(value, score.limits)
+            style = "" if result == "passes" else "red"
+            listing.add_row(*(inert(cell, style) for cell in (*cells, requirement(score.limits), result)))
+        if decided and all(score.rule != (row["rule"] or "") for score, _ in scores):
+            listing.add_row(
+                *(inert(cell, "red") for cell in ("" if scores else step.label, rule or "", "", "", "rejected"))
+            )
+        elif not scores:
+            result = "passes" if is_reached else "not reached"
+            listing.add_row(*(inert(cell, "" if is_reached else "dim") for cell in (step.label, "", "", "", result)))
+        is_reached &= not decided
+    if steps:
+        out.print("", listing)
