@@ -54,8 +54,15 @@ def scheduler():
     """The address of a Dask cluster within this process, where a run takes a fraction of a second."""
     from distributed import LocalCluster
 
-    options = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": None, "memory_limit": 0}
-    with LocalCluster(n_workers=1, threads_per_worker=2, processes=False, silence_logs=logging.ERROR, **options) as c:
+    options = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0", "memory_limit": 0}
+    with LocalCluster(
+        n_workers=1,
+        threads_per_worker=2,
+        processes=False,
+        scheduler_kwargs={"dashboard": False},
+        silence_logs=logging.ERROR,
+        **options,
+    ) as c:
         yield c.scheduler_address
 
 

@@ -11,7 +11,7 @@ from curator_core.data.records import FrameRecords, to_series
 
 
 def to_frame(batch: Batch) -> Any:
-    """The living documents with all their fields. A dataset's partition keeps its index."""
+    """The living documents with all their fields. A dataset's partition keeps its index and its backend."""
     if isinstance(batch.records, FrameRecords):
         source = batch.records.frame
         frame = source.copy(deep=False) if len(batch) == len(source) else source.take(batch.rows)
@@ -23,18 +23,15 @@ def to_frame(batch: Batch) -> Any:
     for field in batch.changes:
         values = to_series(batch.values(field))
         _assign(frame, field, on_host(values) if backend_of(frame) == "pandas" else batch.series(field))
-    if batch.backend == backend_of(frame):
-        return frame
-    # cuDF has no column for mixed values. They stay with the records, and are written as they came.
-    regular = [name for name, dtype in frame.dtypes.items() if not pd.api.types.is_object_dtype(dtype)]
-    return cudf_bridge.to_device(frame[regular])
+    return frame
 
 
 def _assign(frame: Any, field: str, values: Any) -> None:
     top, *path = field.split(".")
     if path and field not in frame.columns and top in frame.columns:
-        pairs = zip(frame[top].tolist(), values.tolist(), strict=True)
+        pairs = zip(on_host(frame[top]).tolist(), on_host(values).tolist(), strict=True)
         field, values = top, pd.Series([_nested(parent, path, value) for parent, value in pairs], dtype=object)
+        values = cudf_bridge.to_device(values) if backend_of(frame) == "cudf" else values
     values = values.copy(deep=False)
     values.index = frame.index
     frame[field] = values

@@ -32,12 +32,15 @@ class Records(ABC):
         """A field's values, null where a record lacks it."""
 
     def texts(self, field: str) -> Texts:
-        values = self.series(field)
-        return Texts.of(values if backend_of(values) == "pandas" else to_host(values))
+        return Texts.of(self._on_host(field))
 
     def labels(self, field: str) -> Texts:
         """A field's values spelled as text, whatever their type."""
-        return Texts.of(self.series(field).astype("str"))
+        return Texts.of(self._on_host(field).astype("str"))
+
+    def _on_host(self, field: str) -> pd.Series:
+        values = self.series(field)
+        return values if backend_of(values) == "pandas" else to_host(values)
 
 
 class TableRecords(Records):
@@ -77,6 +80,10 @@ class TableRecords(Records):
         column = self.column(field)
         return Texts.of(pa.nulls(len(self)) if column is None else column)
 
+    def labels(self, field: str) -> Texts:
+        column = self.column(field)
+        return self.texts(field) if column is None or is_text(column.type) else super().labels(field)
+
 
 class FrameRecords(Records):
     """A partition of a dataset, in pandas or cuDF."""
@@ -104,7 +111,7 @@ class FrameRecords(Records):
         parent, _, name = field.rpartition(".")
         if not parent:
             raise KeyError(f"There is no field {field!r}. The fields are: {', '.join(map(str, self.fields()))}.")
-        values = [value.get(name) if isinstance(value, dict) else None for value in self.series(parent).tolist()]
+        values = [value.get(name) if isinstance(value, dict) else None for value in self._on_host(parent).tolist()]
         return FrameRecords(pd.DataFrame({name: pd.Series(values, dtype=object)})).series(name).infer_objects()
 
 

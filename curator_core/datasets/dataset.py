@@ -14,6 +14,7 @@ import pandas as pd
 from curator_core.data.backends import Backend, backend_of
 from curator_core.data.cudf_bridge import import_gpu_library
 from curator_core.datasets import partitions, reading, writing
+from curator_core.io.device_frames import to_device_frame
 from curator_core.io.listing import Paths
 
 if TYPE_CHECKING:
@@ -144,7 +145,10 @@ class DocumentDataset:
             return self
         import_gpu_library("dask_cudf")
         with dask.config.set({"dataframe.convert-string": False}):
-            return DocumentDataset(self.df.to_backend(backend))
+            if backend == "pandas":
+                return DocumentDataset(self.df.to_backend(backend))
+            meta = to_device_frame(self.df._meta)
+            return DocumentDataset(self.df.map_partitions(to_device_frame, meta=meta, enforce_metadata=False))
 
     def map_steps(self, steps: Sequence[BatchStep]) -> DocumentDataset:
         """The dataset after batch steps, run in one pass over each partition."""

@@ -14,6 +14,7 @@ from dask.dataframe.dispatch import concat, meta_nonempty
 from curator_core.data.backends import backend_of
 from curator_core.data.batch import Batch
 from curator_core.data.frames import to_frame
+from curator_core.data.halving import apply_in_pieces
 from curator_core.data.records import FrameRecords
 from curator_core.errors import unknown
 from curator_core.io.reading import BATCH_BYTES
@@ -66,7 +67,9 @@ class _Steps:
     def _process(self, frame: Any) -> Any:
         batch = Batch(FrameRecords(frame))
         for step in self.steps:
-            if len(batch):
+            if len(batch) and (batch.backend == "cudf" or step.gpu_use() != "never"):
+                apply_in_pieces(step.process, batch)
+            elif len(batch):
                 step.process(batch)
         return to_frame(batch) if len(batch) else None
 

@@ -42,7 +42,7 @@ class File:
 
 @cache
 def _download(repo: str, revision: str | None, names: tuple[str, ...]) -> Path:
-    from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     for name in names:
         # What the cache knows is not asked again: every worker then gets the same file, and starts at once.
@@ -52,11 +52,12 @@ def _download(repo: str, revision: str | None, names: tuple[str, ...]) -> Path:
         try:
             if cached is None:
                 return Path(hf_hub_download(repo, name, revision=revision))
-        except errors.RemoteEntryNotFoundError:
-            continue
         except Exception as error:  # The Hub's client raises errors of several unrelated families.
+            response = getattr(error, "response", None) or getattr(error.__cause__, "response", None)
+            if getattr(response, "status_code", None) == 404:
+                continue
             cause = str(error).strip().partition("\n")[0]
             raise UsageError(
                 f"{repo!r} is not a local file, and the Hugging Face Hub did not give it: {cause}"
             ) from error
-    raise UsageError(f"The Hugging Face repository {repo!r} has no {' or '.join(names)}.")
+    raise UsageError(f"{repo!r} is not a local file, nor a Hugging Face repository with {' or '.join(names)}.")

@@ -14,6 +14,7 @@ from curator_core.data.batch import Batch, on_host
 from curator_core.data.frames import to_frame
 from curator_core.datasets import DocumentDataset
 from curator_core.errors import UsageError
+from curator_core.io.device_frames import to_device_frame
 from curator_core.io.json_values import MISSING, encode_column
 from curator_core.modules.base import Module
 
@@ -91,11 +92,13 @@ def _same(values: pd.Series, other: pd.Series | None) -> bool:
 
 def _frame(batch: Batch, input_fields: tuple[str, ...]) -> Any:
     frame = to_frame(batch)
-    for field in input_fields if batch.backend == "pandas" else ():
+    for field in input_fields:
         if field not in frame.columns and field not in batch.dropped:
             frame[field] = pd.Series([MISSING] * len(frame), dtype=object)
     frame[_ROW] = batch.rows
-    return frame.set_index(_ROW)
+    frame = frame.set_index(_ROW)
+    # What cuDF can't hold stays with the records, and is written as it came.
+    return to_device_frame(frame, leave_out_unfit=True) if batch.backend == "cudf" else frame
 
 
 def _call(module: Module, frames: list[Any]) -> Any:

@@ -7,6 +7,7 @@ from contextlib import suppress
 import numpy as np
 
 from curator_core.data.batch import Batch
+from curator_core.data.halving import apply_in_pieces
 from curator_core.errors import UsageError
 from curator_core.filters.scripts import tally_scripts
 from curator_core.modules.base import BatchStep
@@ -48,7 +49,8 @@ def rehearse(steps: Sequence[Step], sample: Batch, input_fields: tuple[str, ...]
     """Refuse a user's `call` that looks across rows, or that can't run on the input's fields at all."""
     last = max((index for index, step in enumerate(steps) if not runs_on_batches(step)), default=-1)
     for step in steps[: last + 1]:
-        if not runs_on_batches(step):
+        # In cuDF an irregular field gets its type from its values, so no rows would show the wrong one.
+        if not runs_on_batches(step) and sample.backend == "pandas":
             try:
                 dataset_modules.check_is_local(step.module, sample.subset(np.arange(0)), input_fields)
             except UsageError:
@@ -75,10 +77,16 @@ def rehearse(steps: Sequence[Step], sample: Batch, input_fields: tuple[str, ...]
 
 
 def _apply(step: Step, batch: Batch, input_fields: tuple[str, ...]) -> None:
-    if isinstance(step.module, BatchStep):
-        step.module.process(batch)
+    def apply(piece: Batch) -> None:
+        if isinstance(step.module, BatchStep):
+            step.module.process(piece)
+        else:
+            dataset_modules.run_on_batch(step.module, piece, input_fields)
+
+    if batch.backend == "cudf" or step.module.gpu_use() != "never":
+        apply_in_pieces(apply, batch)
     else:
-        dataset_modules.run_on_batch(step.module, batch, input_fields)
+        apply(batch)
 
 
 def _culprit(step: Step, batch: Batch, input_fields: tuple[str, ...]) -> str:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from curator_core.filters.scripts import script_notes
+from curator_core.run.barrier import stranded_notes
 from curator_core.run.folder import SUMMARY, OutputFolder
 from curator_core.run.state import FORMAT, Manifest, shards_of
 
@@ -36,7 +37,7 @@ def summarize(folder: OutputFolder, manifest: Manifest, reused: int | None = Non
         "shards": shards,
         "pending_shards": len(unfinished) - len(failures),
         "failures": failures,
-        "notes": script_notes(steps),
+        "notes": script_notes(steps) + stranded_notes(folder, manifest),
         "steps": {label: dict(tally) for label, tally in steps.items()},
     }
 
