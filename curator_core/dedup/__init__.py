@@ -3,5 +3,6 @@
 from curator_core.dedup.decontaminate import Decontaminate
 from curator_core.dedup.exact import ExactDuplicates
 from curator_core.dedup.fuzzy import FuzzyDuplicates
+from curator_core.dedup.repeated_lines import RepeatedLineRemover
 
-__all__ = ["Decontaminate", "ExactDuplicates", "FuzzyDuplicates"]
+__all__ = ["Decontaminate", "ExactDuplicates", "FuzzyDuplicates", "RepeatedLineRemover"]
