@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint
+.PHONY: demo test test-bounds lint
 
 demo: .venv/installed
 	$(BIN)/curate demo
 
 test: .venv/installed-dev
 	$(BIN)/pytest
+
+# Kernels compiled with bounds checks must not land in the usual cache.
+test-bounds: .venv/installed-dev
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=.venv/numba-bounds $(BIN)/pytest
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
