@@ -4,7 +4,8 @@
 // belongs to the thread that has its first byte. `count_tiles` finds each tile's output size. After a prefix sum of
 // those, `write_tiles` builds each tile's output in shared memory, stores it, and gives its rows their new offsets.
 //
-// The launcher defines THREADS, CODE_POINTS, MAX_GROWTH, LENGTH, ITSELF, PADDED and POOL_SHIFT.
+// The launcher defines THREADS, CODE_POINTS, MAX_GROWTH, LENGTH, ITSELF, PADDED, POOL_SHIFT and HAS_TOKENS.
+// Without the code for special tokens, the kernels take fewer registers and more blocks run at once.
 
 typedef unsigned char u8;
 typedef unsigned int u32;
@@ -91,7 +92,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) locate_tiles(const Job job
     if (tile > job.tiles) return;
     job.first_rows[tile] = first_row_from(job, tile_start(job, tile), 0, job.rows + 1);
     if (tile == 0) job.sizes[0] = 0;
-    if (!job.longest_token || tile == job.tiles) return;
+    if (!HAS_TOKENS || tile == job.tiles) return;
     // Which of a run of overlapping matches count ("##" in "#####") shows only from the run's start. So the thread
     // of the last tile with a clear position goes on through the tiles that have none.
     i64 position = clear_position(job, tile_start(job, tile));
@@ -109,7 +110,7 @@ extern "C" __global__ void __launch_bounds__(THREADS) locate_tiles(const Job job
 struct Piece {
     i64 position;
     u32 words[5];    // With the next four bytes, in which the last character may end.
-    u32 leads[4];    // The high bit of each byte that starts a character beyond ASCII and outside tokens.
+    u32 leads[4];    // For each byte that starts a character beyond ASCII and outside tokens: 0x80, ITSELF, PADDED.
     u32 lengths[4];  // For each byte, how many bytes it gives.
     u32 candidates;  // A bit for each byte that some token starts with.
     Rest carry;
@@ -210,13 +211,15 @@ HELPER u32 measure(const Job& job, Piece& piece) {
         piece.lengths[word] = lengths & ~HIGH_BITS;
         piece.leads[word] = piece.words[word] & piece.words[word] << 1 & HIGH_BITS;
     }
-    if (job.longest_token) measure_tokens(job, piece);
+    if (HAS_TOKENS) measure_tokens(job, piece);
 #pragma unroll
     for (int word = 0; word < 4; ++word) {
         for (u32 leads = piece.leads[word]; leads; leads &= leads - 1) {
             const int shift = __ffs(leads) - 8;
             const u32 bytes = __funnelshift_r(piece.words[word], piece.words[word + 1], shift);
-            piece.lengths[word] |= (entry_of(job, bytes) & LENGTH) << shift;
+            const u32 entry = entry_of(job, bytes);
+            piece.lengths[word] |= (entry & LENGTH) << shift;
+            piece.leads[word] |= (entry & (ITSELF | PADDED)) << shift;
         }
     }
     return (piece.lengths[0] + piece.lengths[1] + piece.lengths[2] + piece.lengths[3]) * EACH_BYTE >> 24;
@@ -245,8 +248,9 @@ extern "C" __global__ void __launch_bounds__(THREADS) count_tiles(const Job job)
     if (threadIdx.x == THREADS - 1) job.sizes[blockIdx.x + 1] = before + size;
 }
 
-HELPER void write_character(const Job& job, u32 bytes, u8* to) {
-    const u32 entry = entry_of(job, bytes);
+// `entry` need only have the low byte of the character's entry, which is all there is to most ideographs'.
+HELPER void write_character(const Job& job, u32 bytes, u32 entry, u8* to) {
+    if (!(entry & ITSELF)) entry = entry_of(job, bytes);
     const u32* pooled = job.pool + (entry >> POOL_SHIFT) / 4;
     int left = entry & LENGTH;
     if (entry & PADDED) to += 1, left -= 2;
@@ -289,14 +293,15 @@ extern "C" __global__ void __launch_bounds__(THREADS) write_tiles(const Job job)
             const u8 byte = byte_outputs[byte_of(piece.words[word], index)];
             if (lengths & 0xFFu << 8 * index) to[byte_of(middles, index)] = byte;
         }
-        for (u32 leads = piece.leads[word]; leads; leads &= leads - 1) {
+        for (u32 leads = piece.leads[word] & HIGH_BITS; leads; leads &= leads - 1) {
             const int shift = __ffs(leads) - 8;
             const u32 bytes = __funnelshift_r(piece.words[word], piece.words[word + 1], shift);
-            write_character(job, bytes, to + (starts[word] >> shift & 0xFF));
+            const u32 entry = (piece.leads[word] | lengths) >> shift & 0xFF;
+            write_character(job, bytes, entry, to + (starts[word] >> shift & 0xFF));
         }
     }
     byte_starts[threadIdx.x] = {starts[0], starts[1], starts[2], starts[3]};
-    walk_tokens(job, piece, [&](int index, u8 byte, bool is_first, bool is_last) {
+    if (HAS_TOKENS) walk_tokens(job, piece, [&](int index, u8 byte, bool is_first, bool is_last) {
         u8* const at = to + ((const u8*)byte_starts)[16 * threadIdx.x + index] + is_first;
         at[0] = byte;
         if (is_last) at[1] = ' ';

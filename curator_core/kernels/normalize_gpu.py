@@ -18,9 +18,10 @@ OPTIONS = ("--std=c++17",)
 _WIDE_FROM = 2**31 - 1
 
 
-def cuda_source() -> str:
+def cuda_source(has_tokens: bool) -> str:
     shared = ("CODE_POINTS", "MAX_GROWTH", "LENGTH", "ITSELF", "PADDED", "POOL_SHIFT")
-    constants = {"THREADS": THREADS} | {name: getattr(character_table, name) for name in shared}
+    constants = {"THREADS": THREADS, "HAS_TOKENS": int(has_tokens)}
+    constants |= {name: getattr(character_table, name) for name in shared}
     definitions = "".join(f"#define {name} {value}\n" for name, value in constants.items())
     return definitions + "#line 1\n" + files(__package__).joinpath("normalize.cu").read_text()
 
@@ -62,7 +63,7 @@ class GpuKernel:
     def __init__(self, cupy: ModuleType, table: CharacterTable) -> None:
         self.cupy = cupy
         self.device_id: int = cupy.cuda.get_device_id()
-        module = cupy.RawModule(code=cuda_source(), options=OPTIONS)
+        module = cupy.RawModule(code=cuda_source(table.longest_token > 0), options=OPTIONS)
         self._locate, self._count, self._write = map(module.get_function, KERNELS)
         tables = *_byte_tables(table), table.entries, table.pool, table.trie, table.token_at, table.tokens
         self._tables = [cupy.asarray(array) for array in tables]

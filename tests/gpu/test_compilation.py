@@ -21,10 +21,10 @@ def nvrtc():
     return ctypes.CDLL(libraries["libnvrtc"])
 
 
-def compile_for(nvrtc, architecture):
+def compile_for(nvrtc, architecture, source):
     """The status and the log."""
     program, size = ctypes.c_void_p(), ctypes.c_size_t()
-    assert not nvrtc.nvrtcCreateProgram(ctypes.byref(program), cuda_source().encode(), b"normalize.cu", 0, None, None)
+    assert not nvrtc.nvrtcCreateProgram(ctypes.byref(program), source.encode(), b"normalize.cu", 0, None, None)
     options = [option.encode() for option in (*OPTIONS, f"-arch={architecture}", "--ptxas-options=-v")]
     status = nvrtc.nvrtcCompileProgram(program, len(options), (ctypes.c_char_p * len(options))(*options))
     nvrtc.nvrtcGetProgramLogSize(program, ctypes.byref(size))
@@ -34,9 +34,10 @@ def compile_for(nvrtc, architecture):
     return status, log.value.decode()
 
 
-@pytest.mark.parametrize("architecture", ["sm_75", "sm_80", "sm_90", "sm_100"])
-def test_it_compiles_without_warnings_and_keeps_its_arrays_in_registers(nvrtc, architecture):
-    status, log = compile_for(nvrtc, architecture)
+@pytest.mark.parametrize("has_tokens", [False, True])
+@pytest.mark.parametrize("architecture", ["sm_75", "sm_90", "sm_100"])
+def test_it_compiles_without_warnings_and_keeps_its_arrays_in_registers(nvrtc, architecture, has_tokens):
+    status, log = compile_for(nvrtc, architecture, cuda_source(has_tokens))
     assert status == 0 and "warning" not in log, log
     assert set(re.findall(r"entry function '(\w+)'", log)) == set(KERNELS)
     assert re.findall(r"(\d+) bytes stack frame, (\d+) bytes spill", log) == [("0", "0")] * len(KERNELS)

@@ -139,3 +139,13 @@ def test_a_column_over_two_gibibytes(hardware):
     output, offsets = kernel.normalize(hardware.tile(given, count), hardware.arange(count + 1) * len(given))
     assert (offsets == hardware.arange(count + 1) * len(expected)).all()
     assert (output.reshape(count, -1) == expected).all()
+
+
+def test_positions_beyond_32_bits(emulated):
+    rows, far = reference.random_rows(0, ["[SEP]"]), 2**33 + 5
+    texts = Texts.of(rows)
+    text = emulated.asarray(texts.data)
+    text.data.ptr -= far
+    offsets = emulated.asarray(np.append(texts.starts, texts.ends[-1]) + far)
+    output, offsets = CharacterNormalizer(True, ["[SEP]"]).gpu_kernel().normalize(text, offsets)
+    assert Texts.packed(output.get(), offsets.get()).to_list() == on_cpu(rows, True, ["[SEP]"])
