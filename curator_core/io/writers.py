@@ -19,8 +19,13 @@ class Writer(Protocol):
     def close(self) -> None: ...
 
 
-def open_writer(file: IO[bytes], output_format: OutputFormat, named_fields: tuple[str, ...] = ()) -> Writer:
-    return _ParquetWriter(file, named_fields) if output_format == "parquet" else _JsonWriter(file, output_format)
+def open_writer(
+    file: IO[bytes], output_format: OutputFormat, named_fields: tuple[str, ...] = (), columns: pa.Schema | None = None
+) -> Writer:
+    """In Parquet, `named_fields` of JSON records get columns, and the file has all of `columns`."""
+    if output_format == "parquet":
+        return _ParquetWriter(file, named_fields, columns)
+    return _JsonWriter(file, output_format)
 
 
 class _JsonWriter:
@@ -58,12 +63,23 @@ class TableStream:
 
 
 class _ParquetWriter(TableStream):
-    def __init__(self, file: IO[bytes], named_fields: tuple[str, ...]) -> None:
+    def __init__(self, file: IO[bytes], named_fields: tuple[str, ...], columns: pa.Schema | None) -> None:
         super().__init__(file)
-        self._named_fields = named_fields
+        self._named_fields, self._columns = named_fields, columns
 
     def write(self, batch: Batch) -> None:
-        self.write_table(to_table(batch, self._named_fields))
+        table = to_table(batch, self._named_fields)
+        self.write_table(table if self._columns is None else _padded(table, self._columns, batch.dropped))
+
+
+def _padded(table: pa.Table, shared: pa.Schema, dropped: set[str]) -> pa.Table:
+    own = dict(zip(table.column_names, table.columns, strict=True))
+    columns = {}
+    for field in (field for field in shared if field.name not in dropped):
+        column = own.pop(field.name, pa.nulls(len(table)))
+        is_same_kind = pa.types.is_null(column.type) or {column.type, field.type} <= {pa.string(), pa.large_string()}
+        columns[field.name] = column.cast(field.type) if is_same_kind else column
+    return pa.table(columns | own)
 
 
 def _conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
