@@ -2,10 +2,15 @@
 
 import json
 import sys
+from functools import lru_cache
 from pathlib import Path
 
 from datatrove.data import Document
 from datatrove.pipeline import filters
+from datatrove.utils import text as splitting
+
+# With room for a document's lines, the two C4 filters split each into sentences once between them.
+splitting.split_into_parts = lru_cache(4096)(splitting.split_into_parts.__wrapped__)
 
 
 def verdict(step, text):
