@@ -1,13 +1,16 @@
 """Taking a plan's pending shards through the recipe, on the cluster."""
 
+from functools import partial
+
 from prefect.context import FlowRunContext
 
 from curator_core.errors import ShardsFailed
 from curator_core.flows.dispatch import dispatch
 from curator_core.flows.request import Request
-from curator_core.flows.resolving import ResolveFailed, task_runner
+from curator_core.flows.resolving import ResolveFailed, run_tasks
 from curator_core.flows.runner import ClusterRunner
 from curator_core.io.sampling import spread
+from curator_core.run.columns import shared_columns
 from curator_core.run.job import Job, Shipment, corpus_steps, split_stages
 from curator_core.run.passage import Passage
 from curator_core.run.plan import Plan
@@ -30,6 +33,8 @@ def compute(request: Request, plan: Plan) -> dict[str, str]:
         on_gpu = any(stage.on_gpu for stage in stages)
         runner.check_can_run(stages)
         job = Job(request.recipe, request.folder, request.output_format, stages, request.input_fields)
+        if request.output_format == "parquet":
+            job.columns = shared_columns(plan.manifest.sources, request.recipe)
         shipment = Shipment(job)
         if not all(map(runs_on_batches, request.recipe.steps)):
             with runner.routed(on_gpu):
@@ -50,10 +55,10 @@ def _run_phases(
     runner: ClusterRunner, job: Job, shipment: Shipment, passage: Passage, failures: dict[str, str]
 ) -> None:
     """Usually one pass. It starts over for shards whose verdicts change, as when a shard fails after a barrier."""
-    phase = 0
+    phase, labels = 0, list(corpus_steps(job.recipe))
     while phase <= len(passage.barriers):
         try:
-            if phase and passage.resolve(phase - 1, task_runner(runner, job, shipment, phase - 1)):
+            if phase and passage.resolve(phase - 1, partial(run_tasks, runner, shipment, labels[phase - 1])):
                 phase = 0
                 continue
         except ResolveFailed as error:

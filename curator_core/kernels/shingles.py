@@ -3,6 +3,7 @@
 A word is a run of letters and digits. In scripts that have no spaces each character is a word, as is each emoji.
 """
 
+import re
 import unicodedata
 
 import numpy as np
@@ -13,13 +14,12 @@ from curator_core.kernels.jit import Bytes, Ints, Mask, inline, kernel
 
 _BASE, _WORD_BASE = 0x9E3779B97F4A7C15, np.uint64(0xD6E8FEB86659FD93)
 _PAGE_BITS = 8
-_UNSPACED = (
-    *((0x0E00, 0x109F), (0x1780, 0x17FF), (0x1950, 0x19FF), (0x1A20, 0x1AAF), (0x1B00, 0x1B7F)),  # South-East Asia
-    *((0x2E80, 0x312F), (0x31A0, 0x31FF), (0x3400, 0xA4CF), (0xF900, 0xFAFF), (0x1B000, 0x1B2FF), (0x20000, 0x3FFFF)),
-    (0xA980, 0xA9DF),  # Javanese
+_UNSPACED = re.compile(
+    "[\u0e00-\u109f\u1780-\u17ff\u1950-\u19ff\u1a20-\u1aaf\u1b00-\u1b7f\ua980-\ua9df"  # South-East Asia and Tibet
+    "\u2e80-\u312f\u31a0-\u31ff\u3400-\ua4cf\uf900-\ufaff\U0001b000-\U0001b2ff\U00020000-\U0003ffff]"  # Han, kana, Yi
 )
 # Marks that writers add or leave out at will: accents, Hebrew and Arabic vowels, and variation selectors.
-_OPTIONAL_MARKS = ((0x0300, 0x036F), (0x0591, 0x05C7), (0x064B, 0x065F), (0xFE00, 0xFE0F), (0xE0100, 0xE01EF))
+_OPTIONAL_MARKS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\ufe00-\ufe0f\U000e0100-\U000e01ef]")
 
 # A character takes a word's hash to `hash * factor + term`, and a factor of zero starts the next word. After a
 # character whose `reach` is zero, only one whose `grip` is not zero (a combining mark) goes on with the word.
@@ -28,14 +28,10 @@ _table = np.zeros((0x110000, 4), np.uint64)
 _is_filled = np.zeros(0x110000 >> _PAGE_BITS, np.bool_)
 
 
-def _within(point: int, ranges: tuple[tuple[int, int], ...]) -> bool:
-    return any(low <= point <= high for low, high in ranges)
-
-
 def _entry(character: str) -> tuple[int, int, int, int]:
     category = unicodedata.category(character)
     folded = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", character).casefold())
-    kept = [c for c in folded if unicodedata.category(c)[0] in "LNM" and not _within(ord(c), _OPTIONAL_MARKS)]
+    kept = [part for part in _OPTIONAL_MARKS.sub("", folded) if unicodedata.category(part)[0] in "LNM"]
     # Unassigned characters are most likely emoji that are newer than this Python.
     is_symbol = category in ("So", "Cn", "Co") and ord(character) >= 0x2190 and not kept
     if is_symbol:
@@ -47,7 +43,7 @@ def _entry(character: str) -> tuple[int, int, int, int]:
         factor, term = factor * _BASE & every_bit, (term * _BASE + ord(part)) & every_bit
     if not kept or unicodedata.category(kept[0])[0] == "M":
         return factor, term, every_bit, 0
-    return (0, term, 0, 0) if is_symbol or _within(ord(kept[0]), _UNSPACED) else (factor, term, 0, every_bit)
+    return (0, term, 0, 0) if is_symbol or _UNSPACED.match(kept[0]) else (factor, term, 0, every_bit)
 
 
 def _fill_pages(wanted: Mask) -> None:

@@ -17,7 +17,7 @@ from dask.task_spec import Task, TaskRef
 from curator_core.data.batch import Batch, Column
 from curator_core.data.frames import to_frame
 from curator_core.data.records import FrameRecords
-from curator_core.datasets.partitions import cut, meta_after
+from curator_core.datasets.partitions import cut, meta_after, steps_before
 from curator_core.modules.corpus_step import CorpusStep, Verdicts, numbered
 from curator_core.modules.resolve import Corpus, Mail, resolve, sort_mail
 
@@ -29,6 +29,7 @@ _Keys = list[tuple[pa.Table, dict[str, Column]]]
 
 def resolved(frame: dd.DataFrame, step: CorpusStep) -> dd.DataFrame:
     step.check()
+    step.check_after(steps_before(frame), "text")
     return new_collection(_Resolved(frame.expr, _Setup(step, meta_after(step, frame._meta))))
 
 

@@ -101,11 +101,9 @@ class Barrier:
     def arrivals(self) -> dict[str, Keys]:
         """The shards that wait here with their files whole."""
         sizes = self._sizes()
-        start = len(self.waiting.url) + 1
-        receipts = [url for url in sizes if url.startswith(f"{self.waiting}/") and url.endswith(".json")]
         arrived = {}
-        for url, content in ((url, Location(url).read_bytes()) for url in receipts):
-            shard = url[start:].removesuffix(".json")
+        for name, content in self.waiting.read_each([name for name in self.waiting.sizes() if name.endswith(".json")]):
+            shard = name.removesuffix(".json")
             try:
                 receipt = msgspec.json.decode(content, type=Receipt)
             except msgspec.DecodeError:  # Cut short by a power failure.

@@ -8,6 +8,7 @@ from itertools import groupby
 from operator import itemgetter
 
 import cloudpickle
+import pyarrow as pa
 
 from curator_core.data.backends import Backend
 from curator_core.io.writers import OutputFormat
@@ -47,6 +48,8 @@ class Job:
     stages: list[Stage]
     input_fields: tuple[str, ...] = ()
     """The fields seen in the input, which a user's `call` can count on in every shard."""
+    columns: pa.Schema | None = None
+    """The columns that every Parquet file gets, where the inputs' differ."""
 
     def stages_of(self, phase: int) -> range:
         indices = [stage.index for stage in self.stages if stage.phase == phase]
