@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from curator_core.data.batch import Batch
 from curator_core.insight.duplicates import Group
-from curator_core.insight.excerpts import Change, changes, excerpt
+from curator_core.insight.excerpts import Change, changes, excerpt, glimpse
 from curator_core.insight.histograms import scores_in
 from curator_core.insight.makeup import BeforeAfter
 from curator_core.insight.redaction import Redaction
@@ -29,6 +29,7 @@ _TRIED_ROWS, _TRIED_BYTES = 2000, 6 << 20
 @dataclass
 class Example:
     id: str
+    """Its place, if the recipe redacts its id."""
     place: str
     score: float | None = None
     text: str | None = None
@@ -77,7 +78,7 @@ class Examples:
     def removed(self, label: str, rule: str) -> list[Example]:
         mask = self._where(step=label) & pc.equal(self._rows["rule"].fill_null(""), rule).to_numpy()
         score = self._replay.steps[self._labels.index(label)].score_of(rule)
-        return self._want(label, self._order[mask[self._order]][:_EACH], score and self._scores[score.column])
+        return self._want(label, self._order[mask[self._order]][:_EACH], self._scores[score.column] if score else None)
 
     def member_of(self, group: Group) -> list[Example]:
         """A copy, since an id alone may not tell which document survived."""
@@ -97,7 +98,7 @@ class Examples:
                 texts = self._redaction.documents(before.subset(positions), index).texts().to_list()
                 for row, text in zip(rows[positions].tolist(), texts, strict=True):
                     for example in self._wanted[index][row]:
-                        example.text = excerpt(text, _LENGTH)
+                        example.text = glimpse(text, _LENGTH)
             if self._replay.steps[index] is self._identifier:
                 self._note_languages(index, rows, before)
             if isinstance(after, NotReproducible):
@@ -149,4 +150,5 @@ class Examples:
     def _example(self, row: int) -> Example:
         name, file, record = (self._rows[column][row].as_py() for column in ("id", "file", "record"))
         place = f"{file}:{record}"
-        return Example(excerpt(self._redaction.strings_or([name], place)[0], 80), place)
+        is_shown = self._redaction.strings_or([name], place) == [name]
+        return Example(excerpt(name, 80) if is_shown else place, place)

@@ -12,6 +12,9 @@ from curator_core.data.texts import Texts
 from curator_core.insight.redaction import Redaction
 from curator_core.insight.replay import Replay, copy_of
 
+_LINES = re.compile(r"[^\n]*\n|[^\n]+")
+# Comparing repetitive text takes up to cubic time.
+_MOST_UNITS = 300
 _TOKENS = re.compile(r"\w+|.", re.DOTALL)
 Piece = tuple[str, bool]
 """Some text, and whether it is part of a change."""
@@ -27,6 +30,20 @@ class Change:
 def excerpt(text: str, length: int) -> str:
     text = text.strip()
     return text if len(text) <= length else text[:length].rstrip() + "…"
+
+
+def glimpse(text: str, length: int) -> str:
+    """On one line, the start and a piece from the middle: a web page starts with its menu."""
+    middle = len(text) // 2
+    if middle < 2 * length:
+        return excerpt(_flat(text), length)
+    rest = _flat(text[middle : middle + 2 * length])
+    start, rest = _flat(text[: 2 * length])[: length // 6], rest[rest.find(" ", 0, 30) + 1 :]
+    return excerpt(f"{start.rstrip()} […] {rest[: length - len(start)]}…", length)
+
+
+def _flat(text: str) -> str:
+    return " ↵ ".join(" ".join(line.split()) for line in text.splitlines() if line.strip())
 
 
 def changes(
@@ -56,14 +73,37 @@ def compare(before: str, after: str, length: int) -> Change | None:
     """Both texts from just ahead of their first difference, with the words that differ marked."""
     if before == after:
         return None
-    start = max(0, len(commonprefix([before, after])) - length // 6)  # noqa: RUF071
+    same = len(commonprefix([before, after]))  # noqa: RUF071
+    start = max(0, same - length // 8)
+    start = before.find(" ", start, same) + 1 or start if start else 0
     # Looking further than is shown finds where the texts meet again after a long cut.
-    old, new = (_TOKENS.findall(text[start : start + 3 * length]) for text in (before, after))
-    sides: tuple[list[Piece], list[Piece]] = [], []
-    for kind, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
-        sides[0].append(("".join(old[old_start:old_end]), kind != "equal"))
-        sides[1].append(("".join(new[new_start:new_end]), kind != "equal"))
-    return Change(_cut(sides[0], start, len(before), length), _cut(sides[1], start, len(after), length))
+    old, new = (text[start : start + 10 * length] for text in (before, after))
+    blocks, passed = [], 0
+    for old_lines, new_lines, is_changed in _blocks(_LINES, old, new):
+        is_reworded = is_changed and old_lines and new_lines and passed < length
+        blocks += _word_blocks(old_lines, new_lines) if is_reworded else [(old_lines, new_lines, is_changed)]
+        passed += min(len(old_lines), len(new_lines))
+    return Change(
+        _cut([(text, is_changed) for text, _, is_changed in blocks], start, len(before), length),
+        _cut([(text, is_changed) for _, text, is_changed in blocks], start, len(after), length),
+    )
+
+
+def _blocks(units: re.Pattern[str], before: str, after: str) -> list[tuple[str, str, bool]]:
+    old, new = units.findall(before)[:_MOST_UNITS], units.findall(after)[:_MOST_UNITS]
+    return [
+        ("".join(old[old_start:old_end]), "".join(new[new_start:new_end]), kind != "equal")
+        for kind, old_start, old_end, new_start, new_end in SequenceMatcher(None, old, new, False).get_opcodes()
+    ]
+
+
+def _word_blocks(before: str, after: str) -> list[tuple[str, str, bool]]:
+    """Lines that have little in common, such as HTML and its text, are marked whole."""
+    blocks = _blocks(_TOKENS, before, after)
+    old, new = sum(len(block[0]) for block in blocks), sum(len(block[1]) for block in blocks)
+    if 3 * sum(len(text) for text, _, is_changed in blocks if not is_changed) < max(old, new):
+        return [(before, after, True)]
+    return [*blocks, (before[old:], after[new:], True)]
 
 
 def _cut(pieces: list[Piece], start: int, total: int, length: int) -> list[Piece]:
@@ -72,4 +112,4 @@ def _cut(pieces: list[Piece], start: int, total: int, length: int) -> list[Piece
         if text and room > 0:
             shown.append((text[:room], is_changed))
             room -= len(text)
-    return [*shown, ("…", False)] if total - start > length else shown
+    return [*shown, ("…", False)] if total - start > length - max(room, 0) else shown

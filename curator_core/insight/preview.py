@@ -9,7 +9,7 @@ from curator_core.data.batch import Batch
 from curator_core.data.cudf_bridge import import_gpu_library
 from curator_core.data.trail import Rejection, Trail
 from curator_core.errors import UsageError
-from curator_core.insight.excerpts import Change, changes, excerpt
+from curator_core.insight.excerpts import Change, changes, excerpt, glimpse
 from curator_core.insight.input_sample import InputSample, sample_input
 from curator_core.insight.redaction import Redaction
 from curator_core.insight.replay import Replay, copy_of
@@ -133,7 +133,7 @@ class _Trial:
             survivor = None
             if rejection.duplicate_of is not None:
                 survivor = self.redaction.strings(rejection.duplicate_of.take(np.array([n])).to_list())[0]
-            text = excerpt(" ".join(self.redaction.documents(document, index).texts().to_list()[0].split()), _LENGTH)
+            text = glimpse(self.redaction.documents(document, index).texts().to_list()[0], _LENGTH)
             outcome.examples.append(Removed(self._name(document), names[rule], value, survivor, text))
 
     def _note_changes(self, index: int, outcome: StepPreview, befores: list[Batch], afters: list[Batch]) -> None:

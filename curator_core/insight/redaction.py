@@ -10,6 +10,7 @@ from curator_core.data.batch import Batch
 from curator_core.data.records import TableRecords
 from curator_core.data.texts import Texts
 from curator_core.insight.replay import NotReproducible, Replay, copy_of
+from curator_core.kernels.jit import Mask
 
 
 class Redaction:
@@ -40,7 +41,8 @@ class Redaction:
         chain = self._chain(stage)
         if all(self._steps[index].redacts for index in chain):
             return redacted
-        cleaned, uncovered = redacted, {}
+        cleaned = redacted
+        uncovered: dict[str, Mask] = {}
         for index in chain:
             before, cleaned = cleaned, self._replay.rewrite(index, cleaned)
             if self._steps[index].redacts:

@@ -60,7 +60,9 @@ def _show_examples(outcome: "StepPreview") -> None:
 
 
 def _marked(sign: str, pieces: list["Piece"], style: str) -> Text:
-    return Text.assemble(sign, *(inert(text, style if is_changed else "dim") for text, is_changed in pieces))
+    return Text.assemble(
+        sign, *(inert(text.replace("\n", "↵"), style if is_changed else "dim") for text, is_changed in pieces)
+    )
 
 
 def _indented(text: Text) -> None:

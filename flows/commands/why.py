@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+from rich.table import Table
 
 from curator_core.flows.commands import OutputArgument, app
 from curator_core.flows.commands.report import OwnRecipe
@@ -56,7 +57,7 @@ def why(
 
 def _tell(story: "Story", steps: list["StepInfo"], redaction: "Redaction") -> None:
     from curator_core.insight.tallies import plain_cause
-    from curator_core.insight.wording import count, number, requirement
+    from curator_core.insight.wording import count
 
     row = story.row
     name, survivor, rule = (
@@ -75,27 +76,31 @@ def _tell(story: "Story", steps: list["StepInfo"], redaction: "Redaction") -> No
     if survivor:
         similarity = "" if row["similarity"] is None else f", with similarity {row['similarity']:.3g}"
         out.print(inert(f"It duplicates {survivor}{similarity}"))
-    if row["fate"] == "quarantined":
-        return
+    if steps and row["fate"] != "quarantined":
+        out.print("", _scores(story, steps))
 
-    listing, is_reached = table("Step", "Rule", "Score", "Must be", "Result"), True
-    listing.columns[2].justify = "right"
+
+def _scores(story: "Story", steps: list["StepInfo"]) -> Table:
+    """A step with several rules has a row for each, below its own."""
+    from curator_core.insight.wording import number, requirement
+
+    listing, is_reached = table("Step and rule", "Score", "Must be", "Result"), True
+    listing.columns[1].justify = "right"
+
+    def add(name: str, result: str, score: str = "", limits: str = "") -> None:
+        style = {"rejected": "red", "fails": "red", "not reached": "dim"}.get(result, "")
+        listing.add_row(*(inert(cell, style) for cell in (name, score, limits, result)))
+
     for step in steps:
-        decided = step.label == row["step"]
+        deciding_rule = story.row["rule"] or "" if step.label == story.row["step"] else None
+        outcome = "rejected" if deciding_rule is not None else "passes" if is_reached else "not reached"
         scores = story.scores(step)
-        for position, (score, value) in enumerate(scores):
-            fails = not all(limit.passes(value) for limit in score.limits)
-            result = "rejected" if decided and score.rule == (row["rule"] or "") else "fails" if fails else "passes"
-            cells = step.label if not position else "", score.rule, number(value, score.limits)
-            style = "" if result == "passes" else "red"
-            listing.add_row(*(inert(cell, style) for cell in (*cells, requirement(score.limits), result)))
-        if decided and all(score.rule != (row["rule"] or "") for score, _ in scores):
-            listing.add_row(
-                *(inert(cell, "red") for cell in ("" if scores else step.label, rule or "", "", "", "rejected"))
-            )
-        elif not scores:
-            result = "passes" if is_reached else "not reached"
-            listing.add_row(*(inert(cell, "" if is_reached else "dim") for cell in (step.label, "", "", "", result)))
-        is_reached &= not decided
-    if steps:
-        out.print("", listing)
+        if all(score.rule for score, _ in scores):
+            add(step.label, outcome)
+        for score, value in scores:
+            result = "passes" if all(limit.passes(value) for limit in score.limits) else "fails"
+            result = outcome if not score.rule or score.rule == deciding_rule else result
+            name = f"  {score.rule}" if score.rule else step.label
+            add(name, result, number(value, score.limits), requirement(score.limits))
+        is_reached &= deciding_rule is None
+    return listing

@@ -46,9 +46,9 @@ def test_languages_domains_and_lengths_before_and_after(run, report, tmp_path):
     records = [{"text": "long " * 40, "url": "https://ann:secret@WWW.Good.example:8/a", "lang": "en"}] * 3
     records += [{"text": "короткий", "url": "http://spam.example"}]
     page = report(run(RECIPE, write_jsonl(tmp_path / "in.jsonl", records)))
-    assert "en 75.0% 100.0% Cyrillic script 25.0% 0.0%" in part(page, 'id="languages"', "</table>")
-    assert "good.example 75.0% 100.0% spam.example 25.0% 0.0%" in part(page, 'id="domains"', "</table>")
-    assert "under 100 B 25.0% 0.0% 100 B to 300 B 75.0% 100.0%" in part(page, 'id="lengths"', "</table>")
+    assert "en 3 3 Cyrillic script 1 0" in part(page, 'id="languages"', "</table>")
+    assert "good.example 3 3 spam.example 1 0" in part(page, 'id="domains"', "</table>")
+    assert "under 100 B 1 0 100 B to 300 B 3 3" in part(page, 'id="lengths"', "</table>")
 
 
 def test_faults_are_grouped_by_cause_and_quote_nothing(run, report, tmp_path):
