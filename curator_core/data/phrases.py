@@ -31,7 +31,7 @@ class Phrases:
         """The row, start and end of the longest phrase at each place where any ends, and which phrase that is."""
         found = phrases.find(
             *texts.arrays, _groups(groups, texts), self._table, self._lengths, self._longest, *self._automaton
-        ).reshape(-1, 4)
+        )
         return found[:, :3], found[:, 3]
 
 

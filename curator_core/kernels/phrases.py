@@ -7,6 +7,7 @@ slots of a hash table, whose keys stand for a state and the token that follows i
 import numpy as np
 from numpy.typing import NDArray
 
+from curator_core.kernels.findings import add_finding, as_table, no_findings
 from curator_core.kernels.interning import mix
 from curator_core.kernels.jit import Bytes, Ints, inline, kernel
 
@@ -117,8 +118,8 @@ def find(
     fallbacks: Table,
     endings: Table,
 ) -> Ints:
-    """Row, start, end and phrase, four numbers for each token that ends a phrase of its document's group."""
-    found = [np.int64(0) for _ in range(0)]
+    """Row, start, end and phrase, for each token that ends a phrase of its document's group."""
+    found = no_findings()
     wrap = 1
     while wrap < longest:
         wrap = 2 * wrap + 1
@@ -135,6 +136,5 @@ def find(
             if state != _NONE and endings[state] != _NONE:
                 phrase = np.int64(endings[state])
                 first = recent_starts[(count - lengths[phrase]) & wrap]
-                for number in (np.int64(row), first - starts[row], position - starts[row], phrase):
-                    found.append(number)
-    return np.array(found)
+                add_finding(found, row, first - starts[row], position - starts[row], phrase)
+    return as_table(found)

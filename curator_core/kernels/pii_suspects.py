@@ -5,6 +5,7 @@ import string
 import numpy as np
 
 from curator_core.kernels.blocks import BLOCK, NONE, between, equal, load_block, lowest, with_bits, without_first
+from curator_core.kernels.findings import add_finding, as_table, no_findings
 from curator_core.kernels.jit import Bytes, Ints, inline, kernel, trailing_zeros
 
 ADDRESS, NUMBER, ACCOUNT, HEX_GROUPS, TOKEN, LABEL = range(6)
@@ -77,16 +78,10 @@ def _token_bytes(data: Bytes, position: int) -> np.uint64:
     return between(with_bits(block, 32), 97, 122) | between(block, 48, 57) | between(block, 45, 46) | equal(block, 95)
 
 
-@inline
-def _add(found: list[int], shape: int, row: int, start: int, end: int) -> None:
-    for number in (np.int64(shape), np.int64(row), np.int64(max(start, 0)), np.int64(end)):
-        found.append(number)
-
-
 @kernel
 def find_suspects(data: Bytes, starts: Ints, ends: Ints) -> Ints:
-    """Shape, row, start and end: four numbers for each stretch. Their total length is linear in the text's."""
-    found = [np.int64(0) for _ in range(0)]
+    """Shape, row, start and end of each stretch. Their total length is linear in the text's."""
+    found = no_findings()
     for row in range(len(starts)):
         text = data[starts[row] : ends[row]]
         number_end, token_end, after_digit = 0, 0, NONE
@@ -99,29 +94,30 @@ def find_suspects(data: Bytes, starts: Ints, ends: Ints) -> Ints:
             while marks:
                 position, marks = base + trailing_zeros(marks), without_first(marks)
                 if _starts_account(text, position):
-                    _add(found, ACCOUNT, row, position - 2, position)
+                    add_finding(found, ACCOUNT, row, position - 2, position)
                 if _starts_hex_groups(text, position):
-                    _add(found, HEX_GROUPS, row, position, position + 1)
+                    add_finding(found, HEX_GROUPS, row, position, position + 1)
                 if position >= number_end:
                     number_end, is_enough = _number(text, position)
                     if is_enough:
-                        _add(found, NUMBER, row, position - 3, number_end)
+                        add_finding(found, NUMBER, row, max(position - 3, 0), number_end)
 
             marks = equal(block, 64)
             while marks:
                 position, marks = base + trailing_zeros(marks), without_first(marks)
                 start, end = _skip(text, position - 1, _ADDRESS, -1) + 1, _skip(text, position + 1, _ADDRESS, 1)
                 if start < position < end - len("a.bc"):
-                    _add(found, ADDRESS, row, max(start, position - _LONGEST_NAME), min(end, position + _LONGEST_HOST))
+                    start, end = max(start, position - _LONGEST_NAME), min(end, position + _LONGEST_HOST)
+                    add_finding(found, ADDRESS, row, start, end)
 
             marks = _run_starts(tokens, following)
             while marks := marks & ~lowest(token_end - base):
                 position = base + trailing_zeros(marks)
                 token_end = _skip(text, position, _TOKEN, 1)
-                _add(found, TOKEN, row, position, token_end)
+                add_finding(found, TOKEN, row, position, token_end)
 
             marks = equal(block, 45) & equal(load_block(text, base + 4), 45) & equal(load_block(text, base + 5), 66)
             while marks:
                 position, marks = base + trailing_zeros(marks), without_first(marks)
-                _add(found, LABEL, row, position, position + 1)
-    return np.array(found)
+                add_finding(found, LABEL, row, position, position + 1)
+    return as_table(found)

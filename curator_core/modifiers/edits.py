@@ -4,8 +4,11 @@ import numpy as np
 import pyarrow.compute as pc
 
 from curator_core.data.texts import Texts
-from curator_core.kernels.jit import Ints
+from curator_core.kernels.jit import Ints, Mask
 from curator_core.kernels.splicing import splice
+
+PYTHON_SPACES = r"\t-\r\x1c-\x1f\x85\pZ"
+"""Python's whitespace, for a class in an RE2 pattern, whose own is ASCII only."""
 
 
 def replace_spans(texts: Texts, spans: Ints, replacements: Texts) -> Texts:
@@ -21,6 +24,10 @@ def shortened(texts: Texts, result: Texts) -> Texts:
     return texts if np.array_equal(texts.len_bytes, result.len_bytes) else result
 
 
-def shorten_matches(texts: Texts, pattern: str, replacement: str = "") -> Texts:
-    """Replace the matches of an RE2 pattern with something shorter."""
-    return shortened(texts, Texts.of(pc.replace_substring_regex(texts.to_arrow(), pattern, replacement)))
+def remove_matches(texts: Texts, suspects: Mask, pattern: str, remainder: str = "") -> Texts:
+    """Cut each match of an RE2 pattern down to `remainder`. Only the suspects have any."""
+    rows = np.flatnonzero(suspects)
+    if not len(rows):
+        return texts
+    result = Texts.of(pc.replace_substring_regex(texts.take(rows).to_arrow(), pattern, remainder))
+    return shortened(texts, texts.replace(rows, result))

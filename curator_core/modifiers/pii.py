@@ -44,7 +44,7 @@ class PiiRedactor(TextsModifier):
             if not isinstance(step, BatchStep) or step.redacts:
                 continue
             reads, writes = ({name or text_field for name in names} for names in (step.needs(), step.adds()))
-            if getattr(step, "respells", False) and field in reads | writes:
+            if step.respells and field in reads | writes:
                 respeller = step
             if respeller and field in writes:
                 raise UsageError(

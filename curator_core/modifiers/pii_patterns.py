@@ -1,6 +1,6 @@
 """What counts as personal data, and where a column has it.
 
-Patterns run on UTF-8 bytes, within the stretches that a kernel suspects. Either the stretch or the pattern has a bounded
+Patterns run on UTF-8 bytes, within the stretches that a kernel suspects. The stretch or the pattern has a bounded
 length, or the pattern can't fail after a long run, so the search takes linear time.
 """
 
@@ -198,7 +198,7 @@ _DETECTORS = [
 
 def find_pii(texts: Texts, kinds: Collection[Kind]) -> tuple[Ints, Ints]:
     """The row, start and end of each finding, and the position of its kind in KINDS. Findings may overlap."""
-    stretches = suspects.find_suspects(*texts.arrays).reshape(-1, 4)
+    stretches = suspects.find_suspects(*texts.arrays)
     by_shape = {shape: stretches[stretches[:, 0] == shape, 1:].tolist() for shape in np.unique(stretches[:, 0])}
     documents = texts.views()
     detectors = [detector for detector in _DETECTORS if detector.kind in kinds and detector.shape in by_shape]

@@ -7,7 +7,7 @@ import pytest
 from curator_core import Modify, NormalizeCharacters, Score, Sequential
 from curator_core.datasets import DocumentDataset
 from curator_core.errors import UsageError
-from curator_core.modifiers import PiiRedactor
+from curator_core.modifiers import LineRemover, PiiRedactor
 from tests.support import write_jsonl
 
 redact = PiiRedactor().modify_document
@@ -195,3 +195,18 @@ def test_an_earlier_runs_normalized_text_is_redacted(run, tmp_path):
     output = run([PiiRedactor()], write_jsonl(tmp_path / "in.jsonl", records))
     assert output.kept == [{"text": "[EMAIL]", "normalized_text": "[EMAIL]", "n": 1.10}, {"text": "[EMAIL]"}]
     assert "b.org" not in json.dumps(output.summary)
+
+
+@pytest.mark.parametrize(
+    "earlier",
+    [
+        [NormalizeCharacters(output_field="text")],
+        [NormalizeCharacters(), LineRemover(["a@b.org"])],
+    ],
+)
+def test_an_order_that_hides_values_from_the_redactor_is_refused(run, tmp_path, earlier):
+    message = "Put PiiRedactor before NormalizeCharacters"
+    with pytest.raises(UsageError, match=message):
+        PiiRedactor()(Sequential(earlier)(dataset()))
+    with pytest.raises(UsageError, match=message):
+        run([*earlier, PiiRedactor()], write_jsonl(tmp_path / "in.jsonl", [TEXT]))
