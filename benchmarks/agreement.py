@@ -3,6 +3,7 @@
 import hashlib
 import json
 import subprocess
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -70,6 +71,13 @@ def share(agrees: Any) -> str:
     return f"{np.mean(agrees):.2%} ({misses:,} differ)" if misses else "100%"
 
 
+def has_tie(text: str, n: int) -> bool:
+    """Whether several n-grams are the commonest. NeMo then takes one by hash order, which differs between runs."""
+    words = text.split()
+    top = Counter(zip(*(words[start:] for start in range(n)), strict=False)).most_common(2)
+    return len(top) == 2 and top[0][1] == top[1][1]
+
+
 def nemo_rows(steps: Steps, texts: list[str], verdicts: list[Any]) -> Iterator[list[Any]]:
     column = Texts.of(texts)
     for index, (name, settings) in enumerate(steps):
@@ -79,6 +87,11 @@ def nemo_rows(steps: Steps, texts: list[str], verdicts: list[Any]) -> Iterator[l
         ours = step.measure(column)[rows]
         label = f"{name}, n={settings['n']}" if "n" in settings else name
         yield [label, int((~keeps).sum()), share(step.keep_document(ours) == keeps), share(ours == scores)]
+        if name == "RepeatingTopNGramsFilter":
+            clear = np.array([not has_tie(texts[row], settings["n"]) for row in rows])
+            same_fate, same_score = (step.keep_document(ours) == keeps)[clear], (ours == scores)[clear]
+            label = f"    the {clear.sum():,} documents without a tie"
+            yield [label, int((~keeps[clear]).sum()), share(same_fate), share(same_score)]
     chain = steps[: -len(_NOT_IN_ENGLISH)]
     keeps = np.array([all(one and one[1] for one in verdict[: len(chain)]) for verdict in verdicts])
     ours = np.array([not rule for rule, _ in our_verdicts(chain, texts)])

@@ -64,7 +64,7 @@ class RuleFilter(DocumentFilter):
         return score == PASSED
 
     def score_batch(self, batch: Batch, field: str | None) -> Any:
-        if self._is_overridden("score_document"):
+        if self.overrides(RuleFilter, "score_document"):
             return super().score_batch(batch, field)
         return self._verdicts(batch, field)
 
@@ -77,7 +77,7 @@ class RuleFilter(DocumentFilter):
             batch.reject(np.isin(batch.rows, rows[failed & (names == name)]), name)
 
     def process(self, batch: Batch) -> None:
-        if self.score_field or self._is_overridden("score_document") or self._is_overridden("keep_document"):
+        if self.score_field or self.overrides(RuleFilter, "score_document", "keep_document"):
             super().process(batch)
         else:
             self._apply_rules(batch, self.text_field)
@@ -98,6 +98,3 @@ class RuleFilter(DocumentFilter):
         for rejection in trial.trail.rejections:
             verdicts[np.searchsorted(batch.rows, rejection.rows)] = rejection.rule
         return pd.Series(verdicts, dtype=STRING)
-
-    def _is_overridden(self, method: str) -> bool:
-        return getattr(type(self), method) is not getattr(RuleFilter, method)
