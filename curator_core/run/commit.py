@@ -103,7 +103,7 @@ class ShardOutput:
             kept=len(batch),
             rejected=sum(len(rejection.rows) for rejection in batch.trail.rejections),
             quarantined=len(batch.unreadable),
-            bytes_read=int(batch.records.texts(batch.text_field).len_bytes.sum()),
+            bytes_read=int(batch.bytes_read.sum()),
             bytes_kept=batch.text_bytes(),
         )
         for rejection in batch.trail.rejections:

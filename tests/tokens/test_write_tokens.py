@@ -6,9 +6,12 @@ import pandas as pd
 import pytest
 import tokenizers
 
+from curator_core import Modify, Module, NormalizeCharacters, Score
 from curator_core.datasets import DocumentDataset
 from curator_core.errors import UsageError
 from curator_core.filters import WordCountFilter
+from curator_core.recipe.checks import check_recipe
+from curator_core.recipe.model import Recipe
 from curator_core.shaping import Partition, Split
 from curator_core.tokens import WriteTokens
 from tests.piece_models import DEMO, DEMO_TEXTS, library_ids, trained
@@ -192,3 +195,30 @@ def test_ids_can_also_go_to_a_field(run, tmp_path, output_format):
     step = WriteTokens(words_json(tmp_path / "t.json"), text_field="title", output_field="ids")
     output = run(step, write_jsonl(tmp_path / "a.jsonl", [{"text": "w2", "title": "w3"}]), format=output_format)
     assert [record["ids"] for record in output.kept] == documents_in(output.path / "tokens") == [[3, 1]]
+
+
+class Untouched(Module):
+    def call(self, dataset):
+        return dataset
+
+
+@pytest.mark.parametrize(
+    ("later", "message"),
+    [
+        (WordCountFilter(), "WordCountFilter may remove documents after WriteTokens"),
+        (Modify(str.upper), "changes the field 'text' after WriteTokens"),
+        (Score(str.upper, "text"), "changes the field 'text' after WriteTokens"),
+        (Untouched(), "Untouched may change or remove documents"),
+        (WriteTokens(PIECES), "only one WriteTokens"),
+    ],
+)
+def test_changing_or_dropping_text_afterwards_is_refused(later, message):
+    with pytest.raises(UsageError, match=message):
+        check_recipe(Recipe("test", [WriteTokens(PIECES), Split(), later]))
+
+
+def test_adding_fields_afterwards_is_allowed(run, tmp_path):
+    steps = [WriteTokens(words_json(tmp_path / "t.json")), Score(len, "text_size"), NormalizeCharacters(do_lower=True)]
+    output = run(steps, write_jsonl(tmp_path / "a.jsonl", ["w2 W2"]))
+    assert documents_in(output.path / "tokens") == [[2, 0, 1]]
+    assert output.kept[0]["normalized_text"].split() == ["w2", "w2"]
