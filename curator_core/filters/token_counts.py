@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from string import ascii_letters
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ _SPACE = "\u2581"
 _UNKNOWN_PENALTY = np.float32(10)
 _LONGEST_SYMBOL = 64
 """SentencePiece stops looking after this many user-defined pieces that start at one place."""
+_Splitter = Callable[[Texts], Pieces]
 
 
 @once_per_version
@@ -43,11 +45,14 @@ def token_counter(path: Path) -> Callable[[Texts], Ints]:
     rules = piece_text.read_rules(
         spec.precompiled_charsmap, map(str.encode, symbols), spec.add_dummy_prefix, spec.remove_extra_whitespaces
     )
+    # With a known letter before each cut, no run of unknowns, which is one token, is cut in two.
+    at_marks = normal.keys() >= set(ascii_letters) and not any(map(piece_text.MARK_CUT.search, (*normal, *symbols)))
+    split = partial(_words, rules, at_marks)
     if model.trainer_spec.model_type == model.trainer_spec.UNIGRAM:
-        return partial(_count_unigram, rules, _unigram(normal, list(symbols), model.trainer_spec.byte_fallback))
+        return partial(_count_unigram, split, _unigram(normal, list(symbols), model.trainer_spec.byte_fallback))
     # The words come normalized, and normalizing twice is not always the same as once.
     spec.precompiled_charsmap, spec.add_dummy_prefix, spec.remove_extra_whitespaces = b"", False, False
-    return partial(_count_merged, rules, sentencepiece.SentencePieceProcessor(model_proto=model.SerializeToString()))
+    return partial(_count_merged, split, sentencepiece.SentencePieceProcessor(model_proto=model.SerializeToString()))
 
 
 def count_whole(processor: sentencepiece.SentencePieceProcessor, texts: Texts) -> Ints:
@@ -82,17 +87,17 @@ def _unigram(normal: dict[str, float], symbols: list[str], byte_fallback: bool) 
     return unigram.Unigram(trie, unknown_score, max(map(abs, [float(unknown_score), *scores.values()])), byte_fallback)
 
 
-def _words(rules: piece_text.Rules, texts: Texts) -> Pieces:
+def _words(rules: piece_text.Rules, at_marks: bool, texts: Texts) -> Pieces:
     normalized = Texts.packed(*piece_text.normalize(*texts.arrays, rules))
-    return Pieces.of(normalized, *piece_text.split_before_spaces(*normalized.arrays)).compact()
+    return Pieces.of(normalized, *piece_text.split_words(*normalized.arrays, at_marks)).compact()
 
 
-def _count_unigram(rules: piece_text.Rules, model: unigram.Unigram, texts: Texts) -> Ints:
-    words = _words(rules, texts)
+def _count_unigram(split: _Splitter, model: unigram.Unigram, texts: Texts) -> Ints:
+    words = split(texts)
     return unigram.count_tokens(*words.arrays, words.distinct.arrays, model)
 
 
-def _count_merged(rules: piece_text.Rules, processor: sentencepiece.SentencePieceProcessor, texts: Texts) -> Ints:
+def _count_merged(split: _Splitter, processor: sentencepiece.SentencePieceProcessor, texts: Texts) -> Ints:
     """BPE merges by rank and adds no scores, so a word has the same tokens wherever it stands."""
-    words = _words(rules, texts)
+    words = split(texts)
     return words.sum(count_whole(processor, words.distinct))

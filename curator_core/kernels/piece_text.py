@@ -3,20 +3,25 @@
 SentencePiece writes a space as U+2581. Here both are the byte 32, so that ASCII text is copied as it is.
 """
 
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from curator_core.kernels.blocks import BLOCK, NONE, ONE, between, equal, load_block, lowest, without_first
+from curator_core.kernels.blocks import BLOCK, NONE, ONE, between, equal, load_block, lowest, with_bits, without_first
+from curator_core.kernels.hints import borrowed
 from curator_core.kernels.interning import Bounds
 from curator_core.kernels.jit import Bytes, Ints, copy_bytes, count_bits, inline, kernel, trailing_zeros
 from curator_core.kernels.tries import Trie, build_trie
 
+MARK_CUT = re.compile("[A-Za-z][!-/:-@]")
+"""Few models have a piece like this, and cutting there leaves a quarter fewer bytes of distinct words."""
 _SPACE = 32
 _MOST_MATCHES = 32
 """SentencePiece looks no further for a longer rule."""
+_NO_RULES = b"\xff\0\0\0" * 256  # Every label is one that UTF-8 lacks.
 _Units = NDArray[np.uint32]
 
 
@@ -37,7 +42,7 @@ class Rules(NamedTuple):
 def read_rules(charsmap: bytes, symbols: Iterable[bytes], adds_prefix: bool, collapses_spaces: bool) -> Rules:
     """From a model's `precompiled_charsmap`, which SentencePiece must have validated."""
     size = int.from_bytes(charsmap[:4], "little")
-    units = np.frombuffer(charsmap[4 : 4 + size] or b"\0\0\0\x80" * 256, "<u4")
+    units = np.frombuffer(charsmap[4 : 4 + size] or _NO_RULES, "<u4")
     values = dict.fromkeys(symbols, 0.0)
     special = {symbol[0] for symbol in values} | {byte for byte in range(128) if _starts_ascii_rule(units, byte)}
     printable = special & set(range(32, 127)) or {127}
@@ -142,6 +147,8 @@ def _normalize(
     offsets: Ints,
 ) -> bool:
     """Whether `out` was large enough."""
+    data, units, replacements = borrowed(data), borrowed(units), borrowed(replacements)
+    symbols, out = borrowed(symbols), borrowed(out)
     size = 0
     for row in range(len(starts)):
         position, end = starts[row], ends[row]
@@ -185,29 +192,36 @@ def _normalize(
     return True
 
 
+@inline
+def _cuts(data: Bytes, position: int, end: int, at_marks: bool) -> np.uint64:
+    block, previous = load_block(data, position), load_block(data, position - 1)
+    cuts = equal(block, _SPACE) & ~equal(previous, _SPACE)
+    if at_marks:
+        cuts |= (between(block, 33, 47) | between(block, 58, 64)) & between(with_bits(previous, 32), 97, 122)
+    return cuts & lowest(end - position)
+
+
 @kernel
-def split_before_spaces(data: Bytes, starts: Ints, ends: Ints) -> tuple[Ints, Bounds]:
-    """Words with the spaces before them, as pieces: see `kernels.interning`."""
+def split_words(data: Bytes, starts: Ints, ends: Ints, at_marks: bool) -> tuple[Ints, Bounds]:
+    """Words with the spaces before them, as pieces (see `kernels.interning`). `at_marks` also cuts at `MARK_CUT`."""
+    data = borrowed(data)
     offsets = np.zeros(len(starts) + 1, np.int64)
-    bounds = np.empty((ends - starts + 3).sum() + 2 * BLOCK, np.uint32)
-    size = 0
     for row in range(len(starts)):
-        start, end = starts[row], ends[row]
-        if start < end:
-            bounds[size] = 0
-            size, carried = size + 1, ONE
-            for position in range(start, end, BLOCK):
-                spaces = equal(load_block(data, position), _SPACE)
-                cuts = spaces & ~((spaces << ONE) | carried) & lowest(end - position)
-                carried = spaces >> np.uint64(63)
-                written, size = size, size + 2 * count_bits(cuts)
-                while written < size:
-                    for index in range(0, 32, 2):
-                        cut = position - start + trailing_zeros(cuts)
-                        bounds[np.uint64(written + index)] = bounds[np.uint64(written + index + 1)] = cut
-                        cuts = without_first(cuts)
-                    written += 32
-            bounds[size] = end - start
-            size += 1
-        offsets[row + 1] = size >> 1
-    return offsets, bounds[:size]
+        offsets[row + 1] = offsets[row] + (starts[row] < ends[row])
+        for position in range(starts[row] + 1, ends[row], BLOCK):
+            offsets[row + 1] += count_bits(_cuts(data, position, ends[row], at_marks))
+    bounds = np.empty(2 * offsets[-1] + 32, np.uint32)
+    for row in range(len(starts)):
+        start, end, size = starts[row], ends[row], 2 * offsets[row] + 1
+        bounds[size - 1] = 0
+        for position in range(start + 1, end, BLOCK):
+            cuts = _cuts(data, position, end, at_marks)
+            written, size = size, size + 2 * count_bits(cuts)
+            while written < size:
+                for index in range(0, 32, 2):
+                    cut = position - start + trailing_zeros(cuts)
+                    bounds[np.uint64(written + index)] = bounds[np.uint64(written + index + 1)] = cut
+                    cuts = without_first(cuts)
+                written += 32
+        bounds[size] = end - start
+    return offsets, bounds[: 2 * offsets[-1]]

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from curator_core.kernels.hints import borrowed, choose
 from curator_core.kernels.interning import Ids
 from curator_core.kernels.jit import Bytes, Ints, inline, kernel
 from curator_core.kernels.piece_text import character_size
@@ -24,8 +25,8 @@ _ROUNDING = 2.0**-24
 _NEVER = np.float32(-np.inf)
 # A word's row of notes: the running score below which they hold, its tokens, and its path's scores, padded with zeros.
 _LIMIT, _TOKENS, _PATH, _WIDTH = 0, 1, 2, 8
-_STEP = np.dtype([("best", np.float32), ("second", np.float32), ("score", np.float32), ("size", np.int32)])
-"""The best path to a position: its total, the runner-up's, and its last piece. An unknown's size is negative."""
+_STEP = np.dtype([("best", np.float32), ("second", np.float32), ("last", np.int64)])
+"""The best path to a position: its total, the runner-up's, and its last piece's size and node (0 if unknown)."""
 
 
 class Unigram(NamedTuple):
@@ -44,13 +45,11 @@ def count_tokens(ids: Ids, starts: Ints, ends: Ints, words: tuple[Bytes, Ints, I
 
 
 @inline
-def _offer(lattice: NDArray[np.void], target: int, total: np.float32, score: np.float32, size: int) -> None:
-    step = lattice[np.uint64(target)]
+def _offer(step: np.void, total: np.float32, node: int, size: int) -> None:
     best = step["best"]
     step["second"] = max(step["second"], min(total, best))
     step["best"] = max(total, best)
-    step["score"] = score if total > best else step["score"]
-    step["size"] = size if total > best else step["size"]
+    step["last"] = choose(total > best, (size << 32) | node, step["last"])
 
 
 @inline
@@ -65,22 +64,21 @@ def _search(
         before = lattice[np.uint64(start)]["best"]
         if abs(before) > _RESET:
             for position in range(start, frontier + 1):
-                lattice[position]["best"] -= before
+                lattice[np.uint64(position)]["best"] -= before
             before = np.float32(0)
         following = min(start + character_size(data[np.uint64(first + start)]), size)
         link, position, is_known = pieces[0]["link"], start, False
         while position < size:
             byte = data[np.uint64(first + position)]
-            node = np.uint64((link >> 8) + byte)
-            link = pieces[node]["link"]
+            node = (link >> 8) + byte
+            link, score = pieces[np.uint64(node)]["link"], pieces[np.uint64(node)]["value"]
             if link & 255 != byte:
                 break
             position += 1
-            score = pieces[node]["value"]
-            _offer(lattice, position, before + score, score, position - start)
+            _offer(lattice[np.uint64(position)], before + score, node, position - start)
             is_known |= (position == following) & (score > _NEVER)
         if not is_known:
-            _offer(lattice, following, before + unknown, unknown, start - following)
+            _offer(lattice[np.uint64(following)], before + unknown, 0, following - start)
         start, frontier = following, max(frontier, position, following)
 
 
@@ -99,6 +97,7 @@ def _count_tokens(
     notes: NDArray[np.float32],
     lattice: NDArray[np.void],
 ) -> Ints:
+    data, pieces, lattice = borrowed(data), borrowed(pieces), borrowed(lattice)
     counts = np.empty(len(starts), np.int64)
     for row in range(len(starts)):
         running, count = np.float32(0), 0
@@ -115,11 +114,12 @@ def _count_tokens(
             position, tokens, column, lead, before_unknown = size, 0, _WIDTH, np.inf, False
             while position > 0:
                 step = lattice[np.uint64(position)]
-                is_unknown = step["size"] < 0
-                tokens += abs(step["size"]) if is_unknown and byte_fallback else not (is_unknown and before_unknown)
+                node, length = np.uint32(step["last"]), step["last"] >> 32
+                is_unknown = node == 0
+                tokens += length if is_unknown and byte_fallback else not (is_unknown and before_unknown)
                 lead = min(lead, np.float64(step["best"]) - step["second"])
-                position, column, before_unknown = position - abs(step["size"]), column - 1, is_unknown
-                notes[word, np.uint64(max(column, _PATH))] = step["score"]
+                position, column, before_unknown = position - length, column - 1, is_unknown
+                notes[word, np.uint64(max(column, _PATH))] = unknown_score if is_unknown else pieces[node]["value"]
 
             # No total within the word is further than `reach` from the running score. Each comes of at most `size`
             # additions, so two of them, in this search and in a later one, can't err by the lead below `limit`.
