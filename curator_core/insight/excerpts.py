@@ -39,7 +39,7 @@ def glimpse(text: str, length: int) -> str:
         return excerpt(_flat(text), length)
     rest = _flat(text[middle : middle + 2 * length])
     start, rest = _flat(text[: 2 * length])[: length // 6], rest[rest.find(" ", 0, 30) + 1 :]
-    return excerpt(f"{start.rstrip()} […] {rest[: length - len(start)]}…", length)
+    return excerpt(f"{start.rpartition(' ')[0] or start} […] {rest[: length - len(start)]}…", length)
 
 
 def _flat(text: str) -> str:
