@@ -20,10 +20,6 @@ from curator_core.run.folder import OutputFolder
 _NO_CREDENTIAL: dict[str, Any] = {"pattern": rf"^(?![\s\S]*(?:{CREDENTIAL_IN_URL}))"}
 
 
-def _list_clusters(schema: dict[str, Any]) -> None:
-    schema["enum"] = served.cluster_choices()
-
-
 Input = Annotated[
     str,
     Field(
@@ -45,7 +41,7 @@ Cluster = Annotated[
     Field(
         title="Cluster",
         description="Where to run: auto starts local workers, on GPUs if the recipe needs them.",
-        json_schema_extra=_list_clusters,
+        json_schema_extra={"enum": [*served.cluster_choices()]},
     ),
 ]
 Workers = Annotated[int, Field(title="Workers", description="Local CPU workers; 0 is one for each core.", ge=0)]
@@ -59,7 +55,7 @@ Overwrite = Annotated[
 ]
 
 
-@curator_flow(name="curate", flow_run_name=lambda: run_name(deployment.name, flow_run.parameters["output"]))
+@curator_flow("curate", lambda: run_name(deployment.name, flow_run.parameters["output"]), has_form=True)
 def run_recipe(
     input: Input,
     output: Output,
@@ -86,7 +82,7 @@ def run_recipe(
     return conclude(make_request)
 
 
-@curator_flow(name="curate-retry", flow_run_name=lambda: f"retry {PurePath(flow_run.parameters['output']).name}")
+@curator_flow("curate-retry", lambda: f"retry {PurePath(flow_run.parameters['output']).name}", has_form=True)
 def retry_shards(output: Output, cluster: Cluster = "auto", workers: Workers = 0) -> State:
     """Run the shards of an output folder that failed or never finished, with the settings it was made with."""
 

@@ -64,3 +64,5 @@ def show_summary(summary: dict[str, Any], output: str) -> None:
         out.print(f"... and {shards['failed'] - _FAILURES_SHOWN:,} more, which `curate status --json` lists.")
     if shards["failed"] or pending:
         out.print(inert(f"To run what is left: curate retry {shlex.quote(output)}"))
+    else:
+        out.print(inert(f"To see what was removed, and why: curate report {shlex.quote(output)}", "dim"))

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError
 from contextvars import ContextVar
 from functools import partial
 from pathlib import PurePath
@@ -54,8 +55,10 @@ def run_name(recipe: object, output: object) -> str:
     return f"{name} to {PurePath(str(output)).name}"
 
 
-def curator_flow(name: str, flow_run_name: Callable[[], str]) -> Callable[[Callable[..., State]], CuratorFlow]:
-    options: dict[str, Any] = {"validate_parameters": False, "persist_result": False}
+def curator_flow(
+    name: str, flow_run_name: Callable[[], str], has_form: bool = False
+) -> Callable[[Callable[..., State]], CuratorFlow]:
+    options: dict[str, Any] = {"validate_parameters": has_form, "persist_result": False}
     return partial(CuratorFlow, name=name, flow_run_name=flow_run_name, task_runner=ClusterRunner(), **options)
 
 
@@ -76,6 +79,8 @@ def conclude(make_request: Callable[[], Request]) -> State:
         with reporting_to(progress), warnings_in_run_log(), page.live(on_cancel=context.task_runner.cancel_all):
             request = context.task_runner.request = make_request()
             summary, failures = _execute(request)
+            if progress.cancelled.is_set():
+                raise CancelledError
     except NothingToDo as reason:
         return Completed(message=str(reason))
     except BaseException as error:
@@ -90,7 +95,7 @@ def conclude(make_request: Callable[[], Request]) -> State:
         get_run_logger().error("%s", error)
         return Failed(message=str(error), data=error)
     progress.finish(summary)
-    page.publish(summary, request.folder)
+    page.publish(summary)
     get_run_logger().info("%s. Shards: %s.", headline(summary), shard_counts(summary))
     if not failures:
         return Completed(message=f"{headline(summary)}.", data=summary)

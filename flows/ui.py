@@ -16,10 +16,10 @@ from prefect.client.schemas.objects import StateType
 from prefect.context import FlowRunContext
 from prefect.exceptions import ObjectNotFound
 
+from curator_core.flows.funnel_artifact import publish_funnel
 from curator_core.flows.history import close_abandoned_runs, register
 from curator_core.flows.progress import Progress
 from curator_core.flows.wording import headline
-from curator_core.run.folder import OutputFolder
 
 _POLL_SECONDS = 1.5
 _FAILURES_LISTED = 1000
@@ -64,8 +64,12 @@ class RunPage:
             over.set()
             watcher.join(_POLL_SECONDS)
 
-    def publish(self, summary: dict[str, Any], folder: OutputFolder) -> None:
+    def publish(self, summary: dict[str, Any]) -> None:
         """Names and causes can hold corpus text. The UI renders Markdown's HTML, so they go in tables only."""
+        with suppress(httpx.HTTPError, ObjectNotFound):
+            self._publish(summary)
+
+    def _publish(self, summary: dict[str, Any]) -> None:
         shards = summary["shards"]
         finished = shards["done"] + shards["reused"]
         total = finished + shards["failed"] + summary["pending_shards"]
@@ -75,6 +79,7 @@ class RunPage:
             for label, tally in summary["steps"].items()
         ]
         self._create("steps", "table", json.dumps(steps), headline(summary))
+        publish_funnel(summary)
         if failures := summary["failures"]:
             rows = [{"Shard": f["shard"], "File": f["file"], "Cause": f["cause"]} for f in failures[:_FAILURES_LISTED]]
             advice = f"Failed shards: {len(failures):,}. Mend the cause and press Retry: only these run again."
@@ -99,12 +104,9 @@ class RunPage:
         if self._bar is None:
             self._bar = self._create("progress", "progress", *shown)
         elif shown != self._shown:
-            with suppress(httpx.HTTPError, ObjectNotFound):
-                self._client.update_artifact(self._bar, ArtifactUpdate(data=shown[0], description=description))
+            self._client.update_artifact(self._bar, ArtifactUpdate(data=shown[0], description=description))
         self._shown = shown
 
-    def _create(self, key: str, kind: str, data: Any, description: str) -> UUID | None:
+    def _create(self, key: str, kind: str, data: Any, description: str) -> UUID:
         artifact = ArtifactCreate(key=key, type=kind, data=data, description=description, flow_run_id=self._run.id)
-        with suppress(httpx.HTTPError):
-            return self._client.create_artifact(artifact).id
-        return None
+        return self._client.create_artifact(artifact).id

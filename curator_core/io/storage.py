@@ -134,7 +134,10 @@ class Location:
         if self.is_local:
             return dict(_local_sizes(self.url, ""))
         prefix = len(self.path) + 1
-        found = self.fs.find(self.path, detail=True)
+        try:
+            found = self.fs.find(self.path, detail=True)
+        except FileNotFoundError:
+            return {}
         return {path[prefix:]: info["size"] for path, info in found.items() if path.startswith(f"{self.path}/")}
 
     def make_folder(self, private: bool = False) -> None:

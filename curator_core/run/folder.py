@@ -124,13 +124,14 @@ class OutputFolder:
         for file in files:
             if file.partition("/")[0] in _PUBLIC and ".." not in file.split("/"):
                 (self.root / file).remove()
-                self._remove_emptied_folders(file)
+                if self.root.is_local:
+                    self._remove_emptied_folders(file)
         self.marker_location(shard).remove()
 
     def _remove_emptied_folders(self, file: str) -> None:
         """An empty partition would look to a reader like one that exists."""
         with suppress(OSError):
-            for parent in PurePosixPath(file).parents[:-2] if self.root.is_local else ():
+            for parent in PurePosixPath(file).parents[: -1 if file.startswith("tokens/") else -2]:
                 Path(self.root.url, parent).rmdir()
 
     def read_failures(self) -> dict[str, str]:
