@@ -107,7 +107,11 @@ class Batch:
             return 0
         if self.text_field in self.changes and cudf_bridge.is_on_device(self.values(self.text_field)):
             return int(self.values(self.text_field).str.byte_count().sum())
-        return int(self.texts().len_bytes.sum())
+        return int(self.text_sizes().sum())
+
+    def text_sizes(self) -> Ints:
+        """The size of each living document's text. Unchanged text is not decoded for this."""
+        return self.texts().len_bytes if self.text_field in self.changes else self.bytes_read[self.rows]
 
     def ids(self) -> Texts:
         return self.record_ids().take(self.rows)
@@ -160,6 +164,8 @@ class Batch:
         part = Batch(self.records, self.text_field, id_field=self.id_field, file=self.file, numbers=self.numbers)
         part.backend, part.rows, part.dropped = self.backend, self.rows[positions], set(self.dropped)
         part.changes, part.notes, part._texts = dict(self.changes), dict(self.notes), dict(self._texts)
+        if "bytes_read" in vars(self):
+            part.bytes_read = self.bytes_read
         return part
 
     def forget_scans(self) -> None:

@@ -15,8 +15,10 @@ from curator_core.io.json_objects import ABSENT, Fields
 class JsonRecords(Records):
     """Lines that each hold one valid object. Only the fields that someone asks for are decoded."""
 
-    def __init__(self, lines: Texts, fields: list[str] | None = None) -> None:
+    def __init__(self, lines: Texts, fields: list[str] | None = None, origin: int | None = None) -> None:
         self.lines = lines
+        self.origin = origin
+        """Where `lines.data` starts in a plain file."""
         self._spellings: dict[str, Texts] = {}
         self._strings: dict[str, Texts] = {}
         self._fields = fields

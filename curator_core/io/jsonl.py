@@ -71,7 +71,7 @@ def _parse(lines: Lines, request: Request) -> Batch:
         for position, raw in zip(faulty, raws, strict=True)
     ]
     good = np.delete(np.arange(len(rows)), faulty)
-    records = JsonRecords(trimmed.take(rows[good]), None if faulty else fields_of(objects))
+    records = JsonRecords(trimmed.take(rows[good]), None if faulty else fields_of(objects), lines.origin)
     records.remember(request.id_field, spellings_of(objects, request.id_field).take(good))
     if request.text_required:
         records.remember(request.text_field, texts.take(good), as_text=True)

@@ -20,6 +20,8 @@ class Lines:
     texts: Texts
     """The lines without their line feeds. They may not be valid UTF-8."""
     first_number: int
+    origin: int | None = None
+    """Where `texts.data` starts in the file, unless that is compressed."""
 
 
 def split_at_lines(location: Location, size: int, shard_bytes: int) -> list[Span]:
@@ -61,7 +63,7 @@ def read_lines(stream: IO[bytes], span: Span, bounded: bool, batch_bytes: int) -
             starts = np.append(0, ends[:-1] + 1)
             for first in range(0, len(ends), _MAX_BATCH_LINES):
                 part = slice(first, first + _MAX_BATCH_LINES)
-                yield Lines(Texts(data, starts[part], ends[part]), number + first)
+                yield Lines(Texts(data, starts[part], ends[part]), number + first, position if bounded else None)
             position, number = position + len(block), number + len(ends)
         if oversized:
             rest = b""

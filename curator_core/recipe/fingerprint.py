@@ -4,7 +4,9 @@ import functools
 import inspect
 import re
 from collections.abc import Iterator
-from pathlib import Path
+from decimal import Decimal
+from enum import Enum
+from pathlib import Path, PurePath
 from types import CodeType
 from typing import Any
 
@@ -16,6 +18,7 @@ from curator_core.recipe.settings import files_of, is_built_in
 
 _PLAIN = (str, int, float, bool, type(None))
 _LONGEST_VALUE = 200
+_DEEPEST = 12
 
 
 def fingerprint(recipe: Recipe, output_format: str) -> dict[str, str]:
@@ -82,8 +85,12 @@ def _class_code(kind: type) -> bytes:
 
 def _describe(value: Any, depth: int = 0) -> str:
     """Like `repr`, but the same in every process, and changing with what a function would do."""
-    if isinstance(value, (*_PLAIN, bytes)) or depth > 8:
-        return repr(value) if depth <= 8 else "..."
+    if isinstance(value, _PLAIN):
+        return repr(value)
+    if isinstance(value, bytes):
+        return _digest(value)
+    if depth > _DEEPEST:
+        return "..."
     inner = functools.partial(_describe, depth=depth + 1)
     if isinstance(value, re.Pattern):
         return inner((value.pattern, value.flags))
@@ -105,9 +112,15 @@ def _describe(value: Any, depth: int = 0) -> str:
         return "a function with " + _digest(inner((value.__code__, value.__defaults__, _captured(value))).encode())
     if inspect.isclass(value) or inspect.ismodule(value) or inspect.isbuiltin(value):
         return value.__name__
-    if type(value).__repr__ is object.__repr__:
-        return type(value).__name__ + inner(getattr(value, "__dict__", {}))
-    return re.sub(r" at 0x[0-9a-f]+", "", repr(value))
+    if isinstance(value, PurePath | Enum | Decimal):
+        return repr(value)
+    # What an object would be pickled from. Its `repr` may hold an address, or leave out most of an array.
+    try:
+        parts = value.__reduce_ex__(4)
+    except TypeError:
+        return type(value).__name__
+    contents = [list(part) if isinstance(part, Iterator) else part for part in parts[1:]]
+    return type(value).__name__ + inner(parts if isinstance(parts, str) else contents)
 
 
 def _captured(function: Any) -> dict[str, Any]:

@@ -84,7 +84,7 @@ def files_of(module: Module, name: str) -> list[Path]:
     setting, value = settings_of(type(module)).get(name), module.settings().get(name)
     references = list(value) if isinstance(value, list | tuple) else [] if value is None else [value]
     if setting and setting.file:
-        return [setting.file.locate(reference) for reference in references]
+        return [setting.file.locate(reference) for reference in references if isinstance(reference, str | Path)]
     are_files = all(names_file(type(module), Path.cwd(), reference) for reference in references)
     return [Path(reference) for reference in references] if are_files else []
 

@@ -54,7 +54,7 @@ def ledger_rows(batch: Batch, schema: pa.Schema) -> pa.Table:
 
     bytes_kept = np.zeros(total, np.int64)
     if batch.text_field not in batch.dropped:
-        bytes_kept[batch.rows] = batch.texts().len_bytes
+        bytes_kept[batch.rows] = batch.text_sizes()
 
     def padded(values: np.ndarray, kind: pa.DataType) -> pa.Array:
         column = pa.array(values, kind, from_pandas=True)

@@ -3,6 +3,8 @@
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from importlib import import_module
+from types import ModuleType
 
 import numpy as np
 
@@ -12,7 +14,7 @@ from curator_core.errors import UsageError
 from curator_core.filters.scripts import tally_scripts
 from curator_core.modules.base import BatchStep
 from curator_core.recipe.model import Step
-from curator_core.run import activity, dataset_modules
+from curator_core.run import activity
 
 
 class StepFailed(RuntimeError):
@@ -52,7 +54,7 @@ def rehearse(steps: Sequence[Step], sample: Batch, input_fields: tuple[str, ...]
         # In cuDF an irregular field gets its type from its values, so no rows would show the wrong one.
         if not runs_on_batches(step) and sample.backend == "pandas":
             try:
-                dataset_modules.check_is_local(step.module, sample.subset(np.arange(0)), input_fields)
+                _dataset_modules().check_is_local(step.module, sample.subset(np.arange(0)), input_fields)
             except UsageError:
                 raise
             except Exception as error:
@@ -62,7 +64,7 @@ def rehearse(steps: Sequence[Step], sample: Batch, input_fields: tuple[str, ...]
             trial = sample.subset(rows)
             try:
                 if not runs_on_batches(step):
-                    dataset_modules.check_is_local(step.module, trial, input_fields)
+                    _dataset_modules().check_is_local(step.module, trial, input_fields)
                 _apply(step, trial, input_fields)
             except UsageError:
                 raise
@@ -76,12 +78,17 @@ def rehearse(steps: Sequence[Step], sample: Batch, input_fields: tuple[str, ...]
             return
 
 
+def _dataset_modules() -> ModuleType:
+    # It imports Dask's frames, half a second that a recipe of batch steps never needs.
+    return import_module("curator_core.run.dataset_modules")
+
+
 def _apply(step: Step, batch: Batch, input_fields: tuple[str, ...]) -> None:
     def apply(piece: Batch) -> None:
         if isinstance(step.module, BatchStep):
             step.module.process(piece)
         else:
-            dataset_modules.run_on_batch(step.module, piece, input_fields)
+            _dataset_modules().run_on_batch(step.module, piece, input_fields)
 
     if batch.backend == "cudf" or step.module.gpu_use() != "never":
         apply_in_pieces(apply, batch)
