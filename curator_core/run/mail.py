@@ -34,9 +34,11 @@ class Inbox:
         fs = self.folder.fs
         for name in self.files:
             path = (self.folder / name).path
-            start, stop = np.frombuffer(fs.cat_file(path, 8 * self.index, 8 * self.index + 16), "<i8").tolist()
+            start, stop = np.frombuffer(
+                fs.cat_file(path, start=8 * self.index, end=8 * self.index + 16), "<i8"
+            ).tolist()
             if start < stop:
-                yield pa.ipc.open_stream(fs.cat_file(path, start, stop)).read_all()
+                yield pa.ipc.open_stream(fs.cat_file(path, start=start, end=stop)).read_all()
 
 
 def send(folder: OutputFolder, outbox: Location, sender: int, mail: Mail, inboxes: int) -> Sent:
