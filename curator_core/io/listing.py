@@ -39,14 +39,14 @@ def list_inputs(paths: Paths, output: Location | None = None) -> list[InputFile]
     patterns = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     if not patterns:
         raise UsageError("No input was given.")
-    matches = {pattern: _match(pattern, output) for pattern in map(os.fspath, patterns)}
+    matches = {os.fspath(pattern): _match(os.fspath(pattern), output) for pattern in patterns}
     roots = [match.root.url for match in matches.values()]
     found = {url: info for match in matches.values() for url, info in match.files.items()}
     folders = {match.root.url for match in matches.values() if match.is_folder}
-    found = {url: found[url] for url in choose_data(list(found), folders)}
+    named = {url for match in matches.values() if match.is_file for url in match.files}
+    found = {url: found[url] for url in choose_data(list(found), folders, named)}
     for pattern, match in matches.items():
-        # A shell turns `folder/*` into a list that names the README too.
-        if not any(url in found for url in match.files) and not (match.is_file and found):
+        if not match.is_file and not any(url in found for url in match.files):
             raise NoDataFiles(f"The input {pattern!r} matches no data files. {describe_formats()}")
     check_libraries(found)
     shared = posixpath.commonprefix([f"{root.rstrip('/')}/" for root in roots]).rpartition("/")[0]

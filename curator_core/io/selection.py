@@ -22,7 +22,7 @@ _NEVER_DATA = re.compile(r"(readme|licen[cs]e|copying|notice)[^.]*|.*\.(crc|md5|
 _OTHER_COMPRESSION = re.compile(r"(.+)\.(bz2|xz|lzma|lz4|br|snappy|sz|zip|7z)", re.I)
 
 
-def choose_data(urls: Sequence[str], input_folders: Collection[str]) -> list[str]:
+def choose_data(urls: Sequence[str], input_folders: Collection[str], named: Collection[str]) -> list[str]:
     """The files to read. Any other that might hold data is logged, or refused if it surely does."""
     known = [url for url in urls if reader_name(url)]
     _report_unknown([url for url in urls if not reader_name(url)], set(known))
@@ -30,22 +30,25 @@ def choose_data(urls: Sequence[str], input_folders: Collection[str]) -> list[str
     plain_data = [url for url in known if url not in describes]
     above_data = _folders_above(plain_data)
     above_records = _folders_above([url for url in plain_data if reader_name(url) != "documents"])
-    chosen, skipped = [], []
+    chosen: list[str] = []
+    skipped: list[str] = []
     for url in known:
         folder = dirname(url)
-        if url not in describes:
+        is_paperwork = _PAPERWORK.fullmatch(basename(url))
+        # A shell turns `folder/*` into a list that names the README too.
+        if url not in describes or (url in named and not is_paperwork):
             is_data = True
         elif reader_name(url) != "documents":
             is_data = folder not in above_data
-        elif not _PAPERWORK.fullmatch(basename(url)):
+        elif not is_paperwork:
             # Among documents, index.html and notes.md are documents too.
             is_data = folder not in above_records
-        elif folder in above_records:
+        elif folder in above_records and url not in named:
             continue
         else:
-            is_data = folder not in input_folders
+            is_data = folder not in above_records and folder not in input_folders
         (chosen if is_data else skipped).append(url)
-    report_skipped(skipped, "named like a description of the data; to read such a file, give its path alone")
+    report_skipped(skipped, "named like a description of the data (give its path alone to read it)")
     return chosen
 
 

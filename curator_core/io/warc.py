@@ -39,7 +39,8 @@ def read(request: Request) -> Iterator[Batch]:
             kinds = np.array(remarks, str)
             batch.set_note(PLAIN_TEXT_NOTE, kinds == _TEXT)
             batch.trail.step = STEP
-            batch.tally("documents", len(batch))
+            for count, amount in {"documents": len(batch), "bytes": batch.text_bytes(), "rejected": 0}.items():
+                batch.tally(count, amount)
             for kind in sorted(set(remarks) - {_PAGE, _TEXT}):
                 batch.reject(kinds[batch.rows] == kind, kind)
             yield batch
@@ -49,7 +50,7 @@ def _rows(stream: IO[bytes], name: str) -> Iterator[Row | Unreadable]:
     number = 1
     try:
         # The stream is ours to decompress, so that all formats tell a truncated file in one way.
-        for record in ArchiveIterator(stream, parse_http=False, stream_detect=False, max_header_len=_MAX_HEADER_BYTES):  # type: ignore[arg-type]
+        for record in ArchiveIterator(stream, parse_http=False, stream_detect=False, max_header_len=_MAX_HEADER_BYTES):
             yield _row(record, number)
             number += 1
     except OSError as error:

@@ -15,7 +15,7 @@ from curator_core.modifiers.extractor_process import ExtractionFailed, borrowed,
 from curator_core.modules.base import BatchStep
 
 Extractor = Literal["trafilatura", "resiliparse"]
-_TAG = re.compile(rb"<(?:/?[a-zA-Z][a-zA-Z0-9]{0,20}[\s/>]|!)")
+_TAG = re.compile(rb"<(?:/?[a-zA-Z][a-zA-Z0-9-]{0,40}[\s/>]|!)")
 
 
 @dataclass(eq=False)

@@ -35,6 +35,9 @@ def _trafilatura() -> Callable[[str], str | None]:
     )
 
 
+EXTRACTORS = {"resiliparse": _resiliparse, "trafilatura": _trafilatura}
+
+
 def serve(extract: Callable[[str], str | None]) -> None:
     """Answer pages until the input ends. The first answer, an empty one, says that the extractor has loaded."""
     import resource
@@ -65,4 +68,4 @@ def serve(extract: Callable[[str], str | None]) -> None:
 
 
 if __name__ == "__main__":
-    serve({"resiliparse": _resiliparse, "trafilatura": _trafilatura}[sys.argv[1]]())
+    serve(EXTRACTORS[sys.argv[1]]())

@@ -36,6 +36,11 @@ def test_a_glob_leaves_out_the_readme_beside_shards_whoever_expands_it(tmp_path)
     assert listed(tmp_path, names, tmp_path / "README.md") == ["README.md"]
 
 
+def test_a_file_given_by_its_path_is_read_whatever_it_is_called(tmp_path):
+    names = ["_b.jsonl", "a.jsonl", "metadata.csv"]
+    assert listed(tmp_path, names, [tmp_path, tmp_path / names[0], tmp_path / names[2]]) == names
+
+
 @pytest.mark.parametrize(
     ("names", "message"),
     [(["a.jsonl", "b.jsonl.bz2"], r"b\.jsonl\.bz2.*only \.gz and \.zst"), (["README.md"], "matches no data files")],

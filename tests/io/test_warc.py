@@ -17,6 +17,7 @@ CRAWL = [
     response(b"%PDF-1.4 \xff", "https://example.com/b.pdf", ["Content-Type: application/pdf"]),
     response("<html>Not found</html>", "https://example.com/c", status="404 Not Found"),
     record(b"<p>Saved</p>", "resource", "file:///saved.html", "text/html"),
+    response(b"\x89PNG", warc_headers=["WARC-Identified-Payload-Type: image/png"]),
     record(b"fetchTimeMs: 3", "metadata", content_type="application/warc-fields"),
 ]
 
@@ -27,10 +28,10 @@ def test_pages_are_kept_and_every_other_record_is_counted(run, tmp_path, name):
     first = {"id": "<urn:test:response:https://example.com/a>", "url": "https://example.com/a", "date": DATE}
     assert output.kept[0] == {**first, "text": PAGE}
     assert output.texts == [PAGE, "<p>Saved</p>"]
-    assert [output.summary[count] for count in ("read", "kept", "rejected", "quarantined")] == [7, 2, 5, 0]
-    assert output.summary["rejected_by"] == {"WarcReader": 5}
-    assert output.ledger["record"].tolist() == [1, 2, 3, 4, 5, 6, 7]
-    rules = ["warcinfo", "request", "", "not_html", "http_status", "", "metadata"]
+    assert [output.summary[count] for count in ("read", "kept", "rejected", "quarantined")] == [8, 2, 6, 0]
+    assert output.summary["rejected_by"] == {"WarcReader": 6}
+    assert output.ledger["record"].tolist() == [1, 2, 3, 4, 5, 6, 7, 8]
+    rules = ["warcinfo", "request", "", "not_html", "http_status", "", "not_html", "metadata"]
     assert output.ledger["rule"].fillna("").tolist() == rules
 
 
@@ -42,7 +43,7 @@ def test_the_library_reads_the_same_pages_and_counts_the_rest(tmp_path):
     frame = dataset.to_pandas()
     assert frame["content"].tolist() == [PAGE, "<p>Saved</p>", "Plain text\n"]
     assert frame["file_name"].tolist() == ["a.warc.gz", "a.warc.gz", "b.warc.wet.gz"]
-    assert dataset.skipped == {"warcinfo": 1, "request": 2, "not_html": 1, "http_status": 1, "metadata": 1}
+    assert dataset.skipped == {"warcinfo": 1, "request": 2, "not_html": 2, "http_status": 1, "metadata": 1}
 
 
 def chunked(body):

@@ -20,9 +20,10 @@ def record(block, kind="response", url="https://example.com/", content_type=None
     return "\r\n".join([*lines, "", ""]).encode() + block + b"\r\n\r\n"
 
 
-def response(body, url="https://example.com/", headers=("Content-Type: text/html",), status="200 OK"):
+def response(body, url="https://example.com/", headers=("Content-Type: text/html",), status="200 OK", warc_headers=()):
     body = body.encode() if isinstance(body, str) else body
-    return record("\r\n".join([f"HTTP/1.1 {status}", *headers, "", ""]).encode() + body, url=url)
+    head = "\r\n".join([f"HTTP/1.1 {status}", *headers, "", ""]).encode()
+    return record(head + body, url=url, headers=warc_headers)
 
 
 def request(url="https://example.com/"):

@@ -71,6 +71,12 @@ def test_a_real_page_that_takes_quadratic_time_is_cut_short(run, tmp_path):
     assert output.ledger["rule"][0] == "timeout"
 
 
+def test_a_page_of_30_mb_is_extracted():
+    dataset = DocumentDataset.from_pandas(pd.DataFrame({"text": [article(PARAGRAPHS * 140_000)]}))
+    (text,) = ExtractText("resiliparse")(dataset).to_pandas()["text"]
+    assert text.count(PARAGRAPHS[1]) == 140_000
+
+
 def test_no_page_is_blamed_for_an_extractor_that_was_killed_from_outside():
     with borrowed(command_for("resiliparse")) as process:
         assert process.extract(b"<p>one</p>", 5) == b"one"
