@@ -68,7 +68,8 @@ class _Items:
 
     def __init__(self, files: tuple[InputFile, ...], fields: tuple[str, ...], ngram: int) -> None:
         names: list[str] = []
-        texts, owners, numbers, seen = [], [], [], set()
+        seen: set[str] = set()
+        texts, owners, numbers = [], [], []
         for number, file in enumerate(files):
             for name, values in _read(file, fields):
                 texts += [text for _, text in values]
@@ -124,7 +125,8 @@ def _grams_of(texts: Texts, owners: Ints, ngram: int) -> Iterator[tuple[int, Has
 
 def _read(file: InputFile, fields: tuple[str, ...]) -> list[tuple[str, list[tuple[str, str]]]]:
     """Each item's name, and its texts with their fields. An item that can't be read would go unprotected."""
-    items, present = [], {}
+    present: dict[str, None] = {}
+    items = []
     try:
         for batch in formats.read(Request(file.location, file.name, Span(0, file.size), text_required=False)):
             if batch.unreadable:

@@ -69,7 +69,9 @@ class Duplicates(CorpusStep):
         return keys.filter(twins[present] == present)
 
     def judge(self, keys: pa.Table) -> pa.Table:
-        keys = keys.take(self._best_first(keys))
+        order = self._best_first(keys)
+        if (np.diff(order) != 1).any():
+            keys = keys.take(order)
         pinned, eligible = np.searchsorted(column(keys, "standing"), [Standing.NEW, Standing.STRANDED]).tolist()
         survivors, similarities = self.matches(signature_bytes(keys), self.buckets(keys), pinned, eligible)
         lost = np.flatnonzero(survivors >= 0)
@@ -100,16 +102,27 @@ class Duplicates(CorpusStep):
 
 
 def signature_bytes(keys: pa.Table) -> Bytes:
-    packed = keys["signature"].combine_chunks()
+    chunks = keys["signature"]
+    packed = chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()
     width = packed.type.byte_width
     flat = np.frombuffer(packed.buffers()[1] or b"", np.uint8, len(packed) * width, packed.offset * width)
-    return np.require(flat.reshape(-1, width), requirements="CW")
+    return _read_only(flat.reshape(-1, width))
 
 
 def survivors_among(
     signatures: np.ndarray, buckets: Hashes, needed: int, pinned: int, eligible: int
 ) -> tuple[Ints, Ints]:
-    return pick_survivors(signatures, np.stack([first_equal(band) for band in buckets]), needed, pinned, eligible)
+    numbers = np.empty(buckets.shape, np.int32)
+    for band, hashes in enumerate(buckets):
+        numbers[band] = first_equal(hashes)
+    return pick_survivors(_read_only(signatures), numbers, needed, pinned, eligible)
+
+
+def _read_only(array: np.ndarray) -> np.ndarray:
+    """One array type for every caller, so that each kernel is compiled once."""
+    view = array.view()
+    view.flags.writeable = False
+    return view
 
 
 def _ids(batch: Batch) -> Texts:

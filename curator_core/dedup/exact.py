@@ -22,7 +22,7 @@ class ExactDuplicates(Duplicates):
     """
 
     def signatures(self, texts: Texts) -> np.ndarray:
-        digests = bytearray().join(map(xxhash.xxh3_128_digest, texts.views()))
+        digests = b"".join(map(xxhash.xxh3_128_digest, texts.views()))
         return np.frombuffer(digests, np.uint8).reshape(-1, _WIDTH)
 
     def buckets(self, keys: pa.Table) -> Hashes:

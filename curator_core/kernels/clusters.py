@@ -45,14 +45,14 @@ def _agreements(left: np.ndarray, right: np.ndarray) -> int:
     agreed = np.int32(0)
     for place in range(len(left)):
         agreed = np.int32(agreed + (left[place] == right[place]))
-    return np.int64(agreed)
+    return int(agreed)
 
 
 @inline
 def _root(parents: np.ndarray, node: int) -> int:
     while parents[node] >= 0 and parents[node] != node:
         parents[node] = parents[parents[node]]
-        node = np.int64(parents[node])
+        node = int(parents[node])
     return node
 
 

@@ -95,7 +95,7 @@ def numbered(keys: Iterable[pa.Table], segment: int, standing: Standing = Standi
 
 def column(table: pa.Table, name: str) -> np.ndarray:
     """A column of numbers in the one form that kernels are compiled for."""
-    return np.require(table[name].to_numpy(), requirements="CW")
+    return np.require(table[name].to_numpy(), requirements=["C", "W"])
 
 
 def with_column(table: pa.Table, name: str, values: np.ndarray) -> pa.Table:

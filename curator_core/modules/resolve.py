@@ -80,6 +80,11 @@ def _relevant(step: CorpusStep, share: Tables, newcomers: Tables | None) -> Iter
         yield keys, buckets
 
 
+def _joined(inbox: Tables) -> pa.Table | None:
+    tables = list(inbox)
+    return pa.concat_tables(tables).combine_chunks() if tables else None
+
+
 def _part_of(hashes: Hashes, parts: int) -> Ints:
     # The low bits, since tables within a part are addressed by the high ones.
     return ((hashes & np.uint64(_PLACE)) * np.uint64(parts) >> np.uint64(SEGMENT_BITS)).view(np.int64)
@@ -102,8 +107,7 @@ def _send_buckets(step: CorpusStep, share: Tables, newcomers: Tables | None, par
 
 def _send_links(_: CorpusStep, inbox: Tables) -> Mail:
     """Each member of a bucket is linked to one of them, so a million copies make a million links."""
-    if tables := list(inbox):
-        entries = pa.concat_tables(tables)
+    if entries := _joined(inbox):
         rows, firsts = column(entries, "row"), first_equal(column(entries, "bucket"))
         later = np.flatnonzero(firsts != np.arange(len(firsts), dtype=np.int32))
         yield pa.table({"row": rows[later], "other": rows[firsts[later]]}), np.zeros(len(later), np.int64)
@@ -127,8 +131,7 @@ def _send_groups(_: CorpusStep, links: Tables, first_segments: Ints, parts: int)
 
 
 def _send_members(_: CorpusStep, share: Tables, inbox: Tables) -> Mail:
-    if tables := list(inbox):
-        members = pa.concat_tables(tables)
+    if members := _joined(inbox):
         rows, parts = column(members, "row"), column(members, "part")
         for keys in share:
             places = np.minimum(np.searchsorted(rows, column(keys, "row")), len(rows) - 1)
@@ -137,6 +140,6 @@ def _send_members(_: CorpusStep, share: Tables, inbox: Tables) -> Mail:
 
 
 def _send_verdicts(step: CorpusStep, inbox: Tables, first_segments: Ints) -> Mail:
-    if tables := list(inbox):
-        verdicts = step.judge(pa.concat_tables(tables))
+    if keys := _joined(inbox):
+        verdicts = step.judge(keys)
         yield verdicts, _share_of(column(verdicts, "row"), first_segments)

@@ -14,9 +14,10 @@ import pyarrow as pa
 import xxhash
 
 from curator_core.data.batch import Batch, Column, on_host
-from curator_core.data.records import TableRecords
+from curator_core.data.records import Records, TableRecords
 from curator_core.data.texts import Texts
 from curator_core.data.trail import Rejection, Unreadable
+from curator_core.errors import InputError
 from curator_core.io.json_records import JsonRecords
 from curator_core.io.json_values import decode_column, encode_column
 from curator_core.io.storage import Location
@@ -28,6 +29,8 @@ _ARRAY, _TEXTS, _TABLE, _SERIES, _OBJECTS = range(5)
 
 
 class SpillOutput:
+    _may_point_at_input = False
+
     def __init__(self, folder: OutputFolder, target: Location) -> None:
         self._target = target
         self._staged = folder.new_staged_file()
@@ -36,7 +39,7 @@ class SpillOutput:
         self._size = 0
 
     def write(self, batch: Batch, key_count: int = 0) -> None:
-        self._write_frame(_state_of(batch) | {"key_count": key_count})
+        self._write_frame(_state_of(batch, self._may_point_at_input) | {"key_count": key_count})
 
     def commit(self, digest: str) -> None:
         self._write_frame(digest)
@@ -59,6 +62,9 @@ class SpillOutput:
 
 class BarrierOutput(SpillOutput):
     """A shard's batches and their keys, which outlast the run."""
+
+    # The whole corpus waits at a barrier, and reading a plain file again costs less than copying it.
+    _may_point_at_input = True
 
     def __init__(self, barrier: Barrier, shard: str) -> None:
         super().__init__(barrier.folder, barrier.spill(shard))
@@ -91,7 +97,7 @@ class BarrierOutput(SpillOutput):
         super().discard()
 
 
-def read_spill(source: Location) -> Iterator[tuple[Batch, int] | str]:
+def read_spill(source: Location, input: Location) -> Iterator[tuple[Batch, int] | str]:
     """The batches, each with the number of keys that it gave, and at the end the digest of their input."""
     with source.open() as file:
         while True:
@@ -99,15 +105,13 @@ def read_spill(source: Location) -> Iterator[tuple[Batch, int] | str]:
             if isinstance(value, str):
                 yield value
                 return
-            yield _batch_from(value), value["key_count"]
+            yield _batch_from(value, input), value["key_count"]
 
 
-def _state_of(batch: Batch) -> dict[str, Any]:
-    records = batch.records
-    assert isinstance(records, JsonRecords | TableRecords)
+def _state_of(batch: Batch, may_point_at_input: bool) -> dict[str, Any]:
     return {
-        "records": records.lines if isinstance(records, JsonRecords) else records.table,
-        "ids": records.spellings(batch.id_field) if isinstance(records, JsonRecords) else None,
+        **_state_of_records(batch, may_point_at_input),
+        "bytes_read": batch.bytes_read,
         "fields": (batch.text_field, batch.id_field, batch.file),
         "numbers": batch.numbers,
         "rows": batch.rows,
@@ -121,16 +125,51 @@ def _state_of(batch: Batch) -> dict[str, Any]:
     }
 
 
-def _batch_from(state: dict[str, Any]) -> Batch:
+def _state_of_records(batch: Batch, may_point_at_input: bool) -> dict[str, Any]:
+    records = batch.records
+    if isinstance(records, TableRecords):
+        return {"table": _without_replaced(records.table, batch)}
+    assert isinstance(records, JsonRecords)
+    state, lines = {"ids": records.spellings(batch.id_field), "record_fields": records.fields()}, records.lines
+    if not may_point_at_input or records.origin is None or not len(lines):
+        return state | {"lines": lines}
+    first, last = int(lines.starts[0]), int(lines.ends[-1])
+    digest = xxhash.xxh3_64_hexdigest(lines.data[first:last].data)
+    return state | {"in_input": (records.origin + first, digest, lines.starts - first, lines.ends - first)}
+
+
+def _without_replaced(table: pa.Table, batch: Batch) -> pa.Table:
+    """A crawl's HTML is many times the size of the text that took its place."""
+    for index, field in enumerate(table.schema):
+        holds_ids = field.name in (batch.id_field, batch.id_field.partition(".")[0])
+        if (field.name in batch.changes or field.name in batch.dropped) and not holds_ids:
+            table = table.set_column(index, field, pa.nulls(len(table), field.type))
+    return table
+
+
+def _records_from(state: dict[str, Any], id_field: str, input: Location) -> Records:
+    if "table" in state:
+        return TableRecords(state["table"])
+    lines, origin = state.get("lines"), None
+    if lines is None:
+        origin, digest, starts, ends = state["in_input"]
+        with input.open() as file:
+            file.seek(origin)
+            content = file.read(int(ends[-1]))
+        if xxhash.xxh3_64_hexdigest(content) != digest:
+            raise InputError(f"{input} changed while the run was under way. Run it again.")
+        lines = Texts(np.frombuffer(content, np.uint8), starts, ends)
+    records = JsonRecords(lines, state["record_fields"], origin)
+    records.remember(id_field, state["ids"])
+    return records
+
+
+def _batch_from(state: dict[str, Any], input: Location) -> Batch:
     text_field, id_field, file = state["fields"]
-    if isinstance(state["records"], Texts):
-        records: Any = JsonRecords(state["records"])
-        records.remember(id_field, state["ids"])
-    else:
-        records = TableRecords(state["records"])
+    records = _records_from(state, id_field, input)
     unreadable = [Unreadable(**record) for record in state["unreadable"]]
     batch = Batch(records, text_field, id_field=id_field, file=file, numbers=state["numbers"], unreadable=unreadable)
-    batch.rows, batch.dropped = state["rows"], set(state["dropped"])
+    batch.rows, batch.dropped, batch.bytes_read = state["rows"], set(state["dropped"]), state["bytes_read"]
     batch.changes = {name: Column(batch.rows, values) for name, values in state["changes"].items()}
     batch.notes = {name: Column(batch.rows, values) for name, values in state["notes"].items()}
     batch.trail.rejections = [Rejection(**rejection) for rejection in state["rejections"]]

@@ -232,7 +232,7 @@ def _read_spill(
     if stage.opens_phase:
         step = list(corpus_steps(job.recipe).values())[barrier.index]
         verdicts = Verdicts(step, barrier.read_verdicts(shard.name, record().shards[shard.name]))
-    for item in read_spill(source):
+    for item in read_spill(source, Location(shard.url)):
         if isinstance(item, str):
             work.digest = item
         else:

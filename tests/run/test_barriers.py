@@ -4,11 +4,13 @@ import os
 import shutil
 import stat
 
+import pandas as pd
 import pytest
 
 from curator_core import Filter, Modify
 from curator_core.dedup import ExactDuplicates, FuzzyDuplicates
 from curator_core.errors import UsageError
+from curator_core.filters import WordCountFilter
 from curator_core.io.storage import Location
 from curator_core.run import mail, resolution
 from tests.dedup.corpora import edited, mixed_corpus, outcome, page
@@ -89,7 +91,10 @@ def test_several_steps_in_groups_with_others_between(run, inputs, tmp_path):
     folder = inputs(a=[X, X.upper(), "tiny", Y], b=[NEAR_X, X, Z], empty=[], c=["tiny"])
     recipe = """
 steps:
-  - Sequential: [{WordCountFilter: {min_words: 2}}, ExactDuplicates, {NormalizeCharacters: {do_lower: true, output_field: text}}]
+  - Sequential:
+      - WordCountFilter: {min_words: 2}
+      - ExactDuplicates
+      - NormalizeCharacters: {do_lower: true, output_field: text}
   - ExactDuplicates
   - FuzzyDuplicates
 """
@@ -164,6 +169,34 @@ def test_a_failed_resolve_resumes_without_the_earlier_steps(run, inputs, tmp_pat
     output = run(recipe, inputs(a=[Z]), output.path)
     assert output.texts == [Z, X, Y]
     assert sorted((tmp_path / "log").read_text().splitlines()) == sorted(text[:20] for text in (X, X, Y, Z))
+
+
+def test_an_input_that_is_rewritten_between_the_passes_fails_and_is_redone(run, inputs, monkeypatch):
+    folder, judge = inputs(a=[X], b=[X, Y]), ExactDuplicates.judge
+    with monkeypatch.context() as patch:
+        patch.setattr(ExactDuplicates, "judge", lambda *arguments: inputs(a=[Z]) and judge(*arguments))
+        output = run(ExactDuplicates(), folder)
+    assert ids(output) == ["b-0", "b-1"] and "changed while the run" in output.causes[0]
+    assert run(ExactDuplicates(), folder, output.path).texts == [Z, X, Y]
+
+
+@pytest.mark.parametrize(
+    ("suffix", "output_format"), [("jsonl", "jsonl"), ("jsonl.gz", "parquet"), ("parquet", "parquet")]
+)
+def test_waiting_at_a_barrier_changes_no_record(run, tmp_path, suffix, output_format):
+    frame = pd.DataFrame(
+        {"id": [2**60, 1, 2], "text": [X, "short", f"É {Y}"], "tags": [["a"], [], None], "html": "<p>"}
+    )
+    path = tmp_path / f"in.{suffix}"
+    frame.to_parquet(path) if suffix == "parquet" else frame.to_json(path, orient="records", lines=True)
+    if suffix == "jsonl":
+        path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n\n{broken\n"))
+    before = [WordCountFilter(2, score_field="words"), Modify(str.upper), Modify(str.title, text_field="html")]
+    plain = run(before, path, format=output_format)
+    output = run([*before, ExactDuplicates(), FuzzyDuplicates()], path, format=output_format)
+    assert output.kept_bytes == plain.kept_bytes and output.quarantine == plain.quarantine
+    assert output.summary["bytes_read"] == plain.summary["bytes_read"]
+    pd.testing.assert_frame_equal(output.ledger, plain.ledger)
 
 
 def test_overwrite_forgets_the_keys_and_the_order_of_arrival(run, inputs, tmp_path):
