@@ -84,7 +84,7 @@ class ShardOutput:
                 "Partition by a field with fewer values."
             )
         output_format, file = self._job.output_format, self._create(f"kept{subfolder}", self._job.output_format)
-        opener = partial(open_writer, file, output_format, self._job.recipe.named_fields())
+        opener = partial(open_writer, file, output_format, self._job.recipe.named_fields(), self._job.columns)
         writers: list[Writer] = [_Frames(opener) if subfolder and output_format.startswith("jsonl.") else opener()]
         self._open.callback(writers[0].close)
         for step in self._output_steps.values():
