@@ -1,6 +1,6 @@
 """The documents that have the most copies."""
 
-from collections.abc import Iterator
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,9 +9,10 @@ import pyarrow.compute as pc
 
 from curator_core.data.texts import Texts
 from curator_core.insight.finished import FinishedRun
-from curator_core.kernels.hashing import hash_spans
+from curator_core.kernels.hashing import Hashes, hash_spans
 
-_COLUMNS = ["id", "step", "duplicate_of", "similarity"]
+_PARTS = 16
+"""Counting takes several times the memory of what is counted, so it goes part by part."""
 
 
 @dataclass
@@ -23,28 +24,44 @@ class Group:
     lowest_similarity: float | None = None
 
 
-def largest_groups(run: FinishedRun, count: int) -> list[Group]:
-    """Counting hashes takes 8 bytes for each copy. A second pass then finds the names behind the largest counts."""
-    hashes = [keys for _, keys in _copies(run, ["step", "duplicate_of"])]
-    if not hashes:
-        return []
-    distinct, sizes = np.unique(np.concatenate(hashes), return_counts=True)
-    largest = np.argpartition(-sizes, min(count, len(sizes)) - 1)[:count]
-    wanted = dict(zip(distinct[largest].tolist(), sizes[largest].tolist(), strict=True))
-    groups: dict[int, Group] = {}
-    for copies, keys in _copies(run, _COLUMNS):
-        for key in np.intersect1d(keys, distinct[largest]).tolist():
-            members = copies.filter(keys == key)
-            (first,) = members.slice(0, 1).to_pylist()
-            group = groups.setdefault(key, Group(first["step"], first["duplicate_of"], wanted[key], first["id"]))
-            similarities = (group.lowest_similarity, pc.min(members["similarity"]).as_py())
-            group.lowest_similarity = min((value for value in similarities if value is not None), default=None)
-    return sorted(groups.values(), key=lambda group: -group.copies)
+class Copies:
+    """Holds 8 bytes for each copy: a hash of what it duplicates."""
+
+    def __init__(self) -> None:
+        self._hashes: list[Hashes] = []
+
+    def add(self, ledger: pa.Table) -> None:
+        if ledger["duplicate_of"].null_count < ledger.num_rows:
+            self._hashes.append(_copies_in(ledger.select(["step", "duplicate_of"]))[1])
+
+    def largest_groups(self, run: FinishedRun, count: int) -> list[Group]:
+        """A second pass over the ledger finds the names behind the commonest hashes."""
+        sizes, groups, found = self._commonest(count), {}, 0
+        for chunk in run.ledger(["id", "step", "duplicate_of", "similarity"]) if sizes else ():
+            copies, keys = _copies_in(chunk)
+            for key in np.intersect1d(keys, np.array(list(sizes), np.uint64)).tolist():
+                members = copies.filter(keys == key)
+                if key not in groups:
+                    (first,) = members.slice(0, 1).to_pylist()
+                    groups[key] = Group(first["step"], first["duplicate_of"], sizes[key], first["id"])
+                similarities = (groups[key].lowest_similarity, pc.min(members["similarity"]).as_py())
+                groups[key].lowest_similarity = min((s for s in similarities if s is not None), default=None)
+                found += members.num_rows
+            if found == sum(sizes.values()):
+                break
+        return sorted(groups.values(), key=lambda group: -group.copies)
+
+    def _commonest(self, count: int) -> dict[int, int]:
+        leaders: Counter[int] = Counter()
+        for part in range(_PARTS) if self._hashes else ():
+            hashes = np.concatenate([chunk[chunk % _PARTS == part] for chunk in self._hashes])
+            distinct, sizes = np.unique(hashes, return_counts=True)
+            largest = np.argsort(-sizes, kind="stable")[:count]
+            leaders.update(dict(zip(distinct[largest].tolist(), sizes[largest].tolist(), strict=True)))
+        return dict(leaders.most_common(count))
 
 
-def _copies(run: FinishedRun, columns: list[str]) -> Iterator[tuple[pa.Table, np.ndarray]]:
-    for chunk in run.ledger(columns):
-        copies = chunk.filter(chunk["duplicate_of"].is_valid())
-        if copies.num_rows:
-            names = pc.binary_join_element_wise(copies["step"], copies["duplicate_of"], " ")
-            yield copies, hash_spans(*Texts.of(names).arrays)
+def _copies_in(ledger: pa.Table) -> tuple[pa.Table, Hashes]:
+    copies = ledger.filter(ledger["duplicate_of"].is_valid())
+    names = pc.binary_join_element_wise(copies["step"], copies["duplicate_of"], " ")
+    return copies, hash_spans(*Texts.of(names).arrays)

@@ -14,7 +14,6 @@ import jinja2
 import pyarrow.compute as pc
 
 from curator_core.insight import sections, wording
-from curator_core.insight.duplicates import largest_groups
 from curator_core.insight.examples import Examples
 from curator_core.insight.excerpts import excerpt
 from curator_core.insight.finished import FinishedRun
@@ -58,7 +57,7 @@ def _gather(run: FinishedRun, replay: Replay) -> dict[str, Any]:
     steps = sections.step_sections(run.steps, summary, tallies, examples, redaction)
     groups = [
         (group, redaction.strings_or([group.survivor, group.first_copy], "(hidden)"), examples.member_of(group))
-        for group in (largest_groups(run, _GROUPS) if tallies.has_duplicates else ())
+        for group in tallies.copies.largest_groups(run, _GROUPS)
         if examples
     ]
     makeup, originals, notes = Makeup(), Originals(run), []

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from curator_core.insight.duplicates import Copies
 from curator_core.insight.finished import FinishedRun
 from curator_core.insight.histograms import Histogram, scores_in
 from curator_core.insight.sample import Sample
@@ -32,7 +33,7 @@ class Tallies:
         self.first_quarantined: dict[str, tuple[str, int]] = {}
         """For each cause, a file and a record."""
         self.lengths_read, self.lengths_kept = np.zeros((2, len(LENGTH_EDGES) + 1), np.int64)
-        self.has_duplicates = False
+        self.copies = Copies()
         columns = ["file", "record", "fate", "step", "rule", "bytes", "bytes_kept", "duplicate_of", *self.histograms]
         for chunk in run.ledger(columns):
             for score, values in scores_in(chunk, run.steps):
@@ -40,7 +41,7 @@ class Tallies:
             self._count_fates(chunk)
             self.lengths_read += _count_lengths(chunk["bytes"].filter(run.are_documents(chunk)))
             self.lengths_kept += _count_lengths(chunk["bytes_kept"])
-            self.has_duplicates |= chunk["duplicate_of"].null_count < chunk.num_rows
+            self.copies.add(chunk)
 
     def _count_fates(self, chunk: pa.Table) -> None:
         firsts = [([], "count_all"), ("file", "first"), ("record", "first")]

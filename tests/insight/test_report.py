@@ -8,8 +8,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from curator_core.insight import sample
-from curator_core.insight.duplicates import largest_groups
 from curator_core.insight.finished import FinishedRun
+from curator_core.insight.tallies import Tallies
 from tests.support import write_jsonl
 
 RECIPE = "steps: [WordCountFilter: {min_words: 10}]"
@@ -69,8 +69,10 @@ def test_largest_groups_are_counted_across_shards(run, report, tmp_path):
     for name in "ab":
         write_jsonl(tmp_path / f"in/{name}.jsonl", ["twice", "often", "often", "often", f"once {name}"])
     output = run("steps: [ExactDuplicates]", tmp_path / "in")
-    assert [(g.survivor, g.copies) for g in largest_groups(FinishedRun(output.path), 5)] == [("a-1", 5), ("a-0", 1)]
-    assert [g.survivor for g in largest_groups(FinishedRun(output.path), 1)] == ["a-1"]
+    finished = FinishedRun(output.path)
+    copies = Tallies(finished, None).copies
+    assert [(g.survivor, g.copies) for g in copies.largest_groups(finished, 5)] == [("a-1", 5), ("a-0", 1)]
+    assert [g.survivor for g in copies.largest_groups(finished, 1)] == ["a-1"]
     assert re.search("5 a-1 ExactDuplicates .* often", part(report(output), 'id="duplicates"', "</table>"))
 
 
