@@ -1,5 +1,7 @@
 """The `curate` command. Each file in commands/ adds its own, and imports the rest of the package only when run."""
 
+import atexit
+import gc
 import os
 import pkgutil
 import sys
@@ -13,6 +15,9 @@ EXIT_FAILED, EXIT_REFUSED = 1, 2
 
 
 def main() -> None:
+    # Imports make many objects and no garbage, and at exit none is worth collecting.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     os.environ.setdefault("DO_NOT_TRACK", "1")
     for module in pkgutil.iter_modules(commands.__path__, f"{commands.__name__}."):
         import_module(module.name)

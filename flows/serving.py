@@ -11,7 +11,7 @@ from typing import Any
 from uuid import UUID
 
 import httpx
-from prefect import get_client
+from prefect import Flow, get_client
 from prefect.client.schemas import filters
 from prefect.client.schemas.actions import GlobalConcurrencyLimitUpdate
 from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLimitStrategy, StateType
@@ -25,6 +25,7 @@ from curator_core.errors import UsageError
 from curator_core.flows.deployed import retry_shards, run_recipe
 from curator_core.flows.history import close_abandoned_runs
 from curator_core.flows.home import password_file
+from curator_core.flows.launch import load_flow
 from curator_core.flows.served import served_recipes
 from curator_core.flows.server import LocalServer, prefect_api
 from curator_core.flows.standing import Schedule, Standing, read_standing
@@ -38,6 +39,16 @@ _BANNED_IN_NAMES = "/%&><"
 # A fixed start, so that restarting the server does not shift an interval's runs.
 _ANCHOR = datetime(2024, 1, 1, tzinfo=UTC)
 _ONE_AT_A_TIME = ConcurrencyLimitConfig(limit=1, collision_strategy=ConcurrencyLimitStrategy.CANCEL_NEW)
+
+
+class _Launched(Flow[..., Any]):
+    """A flow as the runner hands it to a new process."""
+
+    def __init__(self, flow: Flow[..., Any]) -> None:
+        vars(self).update(vars(flow))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return load_flow, (self.fn.__module__, self.fn.__name__)
 
 
 def serve(server: LocalServer | None) -> None:
@@ -62,8 +73,10 @@ def _checked(name: str, reference: str) -> Standing:
 async def _run(recipes: dict[str, Standing], server: LocalServer | None) -> None:
     runner = Runner("curate", query_seconds=_POLL_SECONDS, prefetch_seconds=0, limit=None)
     add = partial(runner.aadd_flow, entrypoint_type=EntrypointType.MODULE_PATH)
-    deployments = [await add(run_recipe, name, **_deployment_options(standing)) for name, standing in recipes.items()]
-    deployments.append(await add(retry_shards, RETRY_DEPLOYMENT))
+    deployments = [
+        await add(_Launched(run_recipe), name, **_deployment_options(standing)) for name, standing in recipes.items()
+    ]
+    deployments.append(await add(_Launched(retry_shards), RETRY_DEPLOYMENT))
     if server:
         _recover(deployments)
     _announce(recipes, server)

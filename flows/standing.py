@@ -15,7 +15,7 @@ from curator_core.recipe.loading import locate_recipe, read_recipe_file
 
 DEFAULT_SHARD_TIMEOUT = 1800.0
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
-_INTERVAL = re.compile(r"(\d+(?:\.\d+)?) *(?:(s)(?:ec|econd)?s?|(m)(?:in|inute)?s?|(h)(?:our)?s?|(d)(?:ay)?s?)?")
+_INTERVAL = re.compile(r"(\d+(?:\.\d+)?) *(|s|m|h|d|(?:sec|second|min|minute|hour|day)s?)")
 _EXAMPLES = '{cron: "0 2 * * *", timezone: Europe/Berlin} or {interval: 15m}'
 
 
@@ -82,7 +82,7 @@ def _schedule(given: Any) -> Schedule:
             raise ValueError(f"{entry.cron!r} is not a cron expression.") from error
         return Schedule(entry.cron, entry.timezone)
     match = _INTERVAL.fullmatch(str(entry.interval).strip().lower())
-    seconds = float(match[1]) * _SECONDS[next(filter(None, match.groups()[1:]), "s")] if match else 0
+    seconds = float(match[1]) * _SECONDS[match[2][:1] or "s"] if match else 0
     if seconds < 1:
         raise ValueError(f"{entry.interval!r} is not an interval of a second or more.")
     return Schedule(timezone=entry.timezone, interval=timedelta(seconds=seconds))

@@ -13,3 +13,5 @@ from curator_core.recipe.registry import built_in_steps
 built_in_steps()
 _ = Texts.of(["Numba sets itself up on the first call of any kernel."]).len_chars
 gc.freeze()
+# Each short document is a few objects, none of them in a cycle.
+gc.set_threshold(100_000)
