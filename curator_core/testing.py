@@ -14,6 +14,7 @@ from curator_core.data.records import FrameRecords
 from curator_core.data.trail import score_column
 from curator_core.datasets import DocumentDataset
 from curator_core.modules.base import BatchStep
+from curator_core.modules.corpus_step import CorpusStep
 
 _PROSE = "The river rose in the night, and by morning it had covered the road to the mill.\n"
 AWKWARD_TEXTS = (
@@ -48,11 +49,12 @@ def check_step(step: BatchStep, texts: Sequence[str] = AWKWARD_TEXTS, **fields: 
     rejected = sum(len(rejection.rows) for rejection in trail.rejections)
     assert len(whole) + rejected == len(frame), f"{step.name} lost documents without rejecting them"
 
-    alone = [_process(step, frame.iloc[[row]]) for row in range(len(frame))]
-    _same(pd.concat([kept for kept, _ in alone]), whole, "treats a document differently among others")
-    for column, scores in trail.scores.items():
-        separate = [part.scores.get(column, [np.nan])[0] for _, part in alone]
-        np.testing.assert_allclose(separate, scores, err_msg=f"{step.name} scores a document differently among others")
+    if not isinstance(step, CorpusStep):
+        alone = [_process(step, frame.iloc[[row]]) for row in range(len(frame))]
+        _same(pd.concat([kept for kept, _ in alone]), whole, "treats a document differently among others")
+        for column, scores in trail.scores.items():
+            separate = [part.scores.get(column, [np.nan])[0] for _, part in alone]
+            np.testing.assert_allclose(separate, scores, err_msg=f"{step.name} scores differently among others")
     _same(_process(pickle.loads(cloudpickle.dumps(step)), frame)[0], whole, "is not the same on a worker")
     _same(step(DocumentDataset.from_pandas(frame, npartitions=3)).to_pandas(), whole, "differs in the library")
     assert not len(step(DocumentDataset.from_pandas(frame.iloc[:0])).to_pandas()), f"{step.name} made rows of none"

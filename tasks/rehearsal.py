@@ -13,7 +13,7 @@ from curator_core.tasks.stage import UNCACHED
 @task(name="check modules", task_run_name="check modules", **UNCACHED)
 def check_modules(shipment: Shipment, files: list[InputFile]) -> None:
     job = shipment.open()
-    samples = list(first_batches(files, job.recipe.text_field, job.recipe.id_field))
+    samples = list(first_batches(files, job.recipe.text_field, job.recipe.id_field, job.recipe.needs_text))
     if samples:
         try:
             rehearse(job.recipe.steps, max(samples, key=len), job.input_fields)

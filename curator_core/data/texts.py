@@ -11,9 +11,11 @@ import pandas as pd
 import pyarrow as pa
 
 from curator_core.kernels import spans
+from curator_core.kernels.characters import count_bytes
 from curator_core.kernels.jit import Bytes, Ints, Mask
 
 STRING = pd.StringDtype("pyarrow", na_value=np.nan)
+_CONTINUATION_BYTES = np.array([0x80, 0xBF])
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -86,7 +88,7 @@ class Texts:
 
     @property
     def len_chars(self) -> Ints:
-        return spans.count_characters(*self.arrays)
+        return self.len_bytes - count_bytes(*self.arrays, _CONTINUATION_BYTES)
 
     def scan(self, build: Callable[[Texts], _Scan]) -> _Scan:
         """`build(self)`, worked out once and shared by all steps until the text changes."""

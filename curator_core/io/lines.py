@@ -8,11 +8,10 @@ import numpy as np
 
 from curator_core.data.texts import Texts
 from curator_core.data.trail import Unreadable
-from curator_core.io.reading import MAX_RECORD_BYTES, Span
+from curator_core.io.reading import MAX_BATCH_RECORDS, MAX_RECORD_BYTES, TOO_LARGE, Span
 from curator_core.io.storage import Location
 
 _CHUNK_BYTES = 1 << 20
-_MAX_BATCH_LINES = 50_000
 
 
 @dataclass
@@ -61,14 +60,13 @@ def read_lines(stream: IO[bytes], span: Span, bounded: bool, batch_bytes: int) -
             if not block.endswith(b"\n"):
                 ends = np.append(ends, len(block))
             starts = np.append(0, ends[:-1] + 1)
-            for first in range(0, len(ends), _MAX_BATCH_LINES):
-                part = slice(first, first + _MAX_BATCH_LINES)
+            for first in range(0, len(ends), MAX_BATCH_RECORDS):
+                part = slice(first, first + MAX_BATCH_RECORDS)
                 yield Lines(Texts(data, starts[part], ends[part]), number + first, position if bounded else None)
             position, number = position + len(block), number + len(ends)
         if oversized:
             rest = b""
             while not rest.endswith(b"\n") and (rest := stream.readline(allowance(_CHUNK_BYTES, oversized))):
                 oversized += len(rest)
-            cause = f"the record is larger than the limit of {MAX_RECORD_BYTES >> 20} MiB"
-            yield Unreadable(number, cause, offset=position, length=oversized - rest.endswith(b"\n"))
+            yield Unreadable(number, TOO_LARGE, offset=position, length=oversized - rest.endswith(b"\n"))
             position, number = position + oversized, number + 1

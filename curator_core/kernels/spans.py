@@ -54,15 +54,3 @@ def differ(data: Bytes, starts: Ints, ends: Ints, other: Bytes, other_starts: In
             data, starts[row], other, other_starts[row], size
         )
     return different
-
-
-@kernel
-def count_characters(data: Bytes, starts: Ints, ends: Ints) -> Ints:
-    counts = np.empty(len(starts), np.int64)
-    for row in range(len(starts)):
-        text = data[starts[row] : ends[row]]
-        count = 0
-        for position in range(len(text)):
-            count += (text[position] & 0xC0) != 0x80
-        counts[row] = count
-    return counts

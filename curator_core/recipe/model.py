@@ -69,6 +69,17 @@ class Recipe:
     def steps(self) -> list[Step]:
         return [step for unit in self.units for step in unit.steps]
 
+    @property
+    def needs_text(self) -> bool:
+        """Whether records must come with a text, which is not so where a step first makes it from other fields."""
+        text = {None, self.text_field}
+        for module in (step.module for step in self.steps):
+            if not isinstance(module, BatchStep) or text & set(module.needs()):
+                return True
+            if text & set(module.adds()):
+                return False
+        return True
+
     def named_fields(self) -> tuple[str, ...]:
         """The fields that steps read, besides the text."""
         batch_steps = [step.module for step in self.steps if isinstance(step.module, BatchStep)]

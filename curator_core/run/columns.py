@@ -36,6 +36,6 @@ def _schemas(sources: Sequence[Source], recipe: Recipe) -> Iterator[pa.Schema]:
         reader = formats.reader_name(source.url)
         if reader in _OWN_COLUMNS or reader not in sampled:
             file = InputFile(Location(source.url), source.file, source.size, source.stamp)
-            for batch in first_batches([file], recipe.text_field, recipe.id_field):
+            for batch in first_batches([file], recipe.text_field, recipe.id_field, recipe.needs_text):
                 sampled.add(reader)
                 yield to_table(batch, recipe.named_fields()).schema

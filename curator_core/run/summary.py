@@ -24,7 +24,9 @@ def summarize(folder: OutputFolder, manifest: Manifest, reused: int | None = Non
             finished.add(shard_name)
             counts.update(marker.counts)
             for label, tally in marker.steps.items():
-                steps.setdefault(label, Counter()).update(tally)
+                if label not in steps:  # A reader that rejects records, and so comes before every step.
+                    steps = {label: Counter(dict.fromkeys(_STEP_COUNTS, 0)), **steps}
+                steps[label].update(tally)
     causes = folder.read_failures()
     unfinished = [shard for source in manifest.sources for shard in shards_of(source) if shard.name not in finished]
     failures = [{"shard": s.name, "file": s.file, "cause": causes[s.name]} for s in unfinished if s.name in causes]

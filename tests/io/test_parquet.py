@@ -9,6 +9,7 @@ from curator_core import Modify, Score, Sequential
 from curator_core.datasets import DocumentDataset
 from curator_core.filters import WordCountFilter
 from curator_core.io import reading
+from tests.support import files_in, write_jsonl
 
 TABLE = pa.table(
     {
@@ -84,3 +85,17 @@ def test_no_rows_cut_short_and_misnamed(run, tmp_path):
     assert "json.parquet holds plain text" in output.causes[1]
     empty = DocumentDataset.read_parquet(tmp_path / "in/empty.parquet")
     assert (len(empty), list(empty.df.columns)) == (0, TABLE.column_names)
+
+
+def test_inputs_with_different_columns_give_one_schema(run, tmp_path):
+    write_jsonl(tmp_path / "in/c.jsonl", [{"text": "c", "rare": 1}])
+    pq.write_table(pa.table({"text": ["a"], "n": pa.array([1], pa.int8()), "late": [None]}), tmp_path / "in/a.parquet")
+    pq.write_table(pa.table({"late": [[1.5]], "text": ["b"]}), tmp_path / "in/b.parquet")
+    output = run(Score(len, "size"), tmp_path / "in", format="parquet")
+    (schema,) = {pq.read_schema(file) for file in files_in(output.path / "kept")}
+    assert schema.field("n").type == pa.int8()
+    assert [{name: value for name, value in row.items() if value is not None} for row in output.kept] == [
+        {"text": "a", "n": 1, "size": 1},
+        {"text": "b", "late": [1.5], "size": 1},
+        {"text": "c", "other_fields": '{"rare":1}', "size": 1},
+    ]
