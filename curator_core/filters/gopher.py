@@ -104,11 +104,12 @@ class GopherQualityFilter(RuleFilter):
     language: str = "eng"
 
     def rules(self) -> Iterator[Rule]:
+        words, mean_length = _once(self._words), _once(self._mean_length)
         rules = (
-            Rule("gopher_short_doc", self._words, at_least(self, "min_doc_words")),
-            Rule("gopher_long_doc", self._words, at_most(self, "max_doc_words")),
-            Rule("gopher_below_avg_threshold", self._mean_length, at_least(self, "min_avg_word_length")),
-            Rule("gopher_above_avg_threshold", self._mean_length, at_most(self, "max_avg_word_length")),
+            Rule("gopher_short_doc", words, at_least(self, "min_doc_words")),
+            Rule("gopher_long_doc", words, at_most(self, "max_doc_words")),
+            Rule("gopher_below_avg_threshold", mean_length, at_least(self, "min_avg_word_length")),
+            Rule("gopher_above_avg_threshold", mean_length, at_most(self, "max_avg_word_length")),
             Rule("gopher_too_many_hashes", self._hashes, at_most(self, "max_symbol_word_ratio")),
             Rule("gopher_too_many_ellipsis", self._ellipses, at_most(self, "max_symbol_word_ratio")),
             Rule("gopher_too_many_bullets", _bulleted_lines, at_most(self, "max_bullet_lines_ratio")),
@@ -128,7 +129,7 @@ class GopherQualityFilter(RuleFilter):
     def _mean_length(self, texts: Texts) -> Floats:
         tokens = texts.scan(self.tokenizer)
         characters = tokens.sum(tokens.lengths * tokens.distinct.scan(_is_word))
-        return ratio(characters, self._words(texts), if_empty=np.nan)
+        return ratio(characters, texts.scan(self._words), if_empty=np.nan)
 
     def _per_token(self, counts: Ints, texts: Texts) -> Floats:
         return ratio(counts, texts.scan(self.tokenizer).counts, if_empty=0.0)
@@ -149,6 +150,10 @@ class GopherQualityFilter(RuleFilter):
         stop_words = COMMON_ENGLISH_WORDS if self.stop_words is None else tuple(self.stop_words)
         found = tokens.where(search.is_one_of(tokens.distinct, stop_words))
         return found.counts - found.sum_repeats()
+
+
+def _once(measure: Callable[[Texts], np.ndarray]) -> Callable[[Texts], np.ndarray]:
+    return lambda texts: texts.scan(measure)
 
 
 def _is_word(tokens: Texts) -> Mask:

@@ -107,6 +107,20 @@ def lowest(_: Any, count: Any) -> Any:
     return types.uint64(types.int64), generate
 
 
+@intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start bringing `array[index]` into the cache."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = builder.gep(context.make_array(array)(context, builder, arguments[0]).data, [arguments[1]])
+        number = ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, number, number, number])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [builder.bitcast(address, cgutils.voidptr_t), number(0), number(3), number(1)])
+
+    return types.void(array, types.uint64), generate
+
+
 @inline
 def without_first(mask: np.uint64) -> np.uint64:
     return mask & (mask - ONE)

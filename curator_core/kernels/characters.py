@@ -3,6 +3,7 @@
 import numpy as np
 
 from curator_core.kernels.blocks import BLOCK, NONE, between, load_block, lowest
+from curator_core.kernels.hints import borrowed
 from curator_core.kernels.jit import Bytes, Ints, Mask, count_bits, inline, kernel
 
 TABLE_SIZE = 0x40000
@@ -40,6 +41,7 @@ def count_bytes(data: Bytes, starts: Ints, ends: Ints, ranges: Ints) -> Ints:
 @kernel
 def count_marked(data: Bytes, starts: Ints, ends: Ints, table: Mask, enough: int) -> Ints:
     """The characters of each document that the table marks, up to `enough`."""
+    data = borrowed(data)
     counts = np.empty(len(starts), np.int64)
     for row in range(len(starts)):
         position, count = starts[row], 0
@@ -53,6 +55,7 @@ def count_marked(data: Bytes, starts: Ints, ends: Ints, table: Mask, enough: int
 @kernel
 def bytes_by_class(data: Bytes, starts: Ints, ends: Ints, classes: Bytes, class_count: int) -> Ints:
     """For each document, a row with the bytes that the characters of each class take."""
+    data = borrowed(data)
     sizes = np.zeros(len(starts) * class_count, np.int64)
     for row in range(len(starts)):
         position = starts[row]

@@ -7,10 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from curator_core.kernels.characters import read_utf8
+from curator_core.kernels.hints import borrowed
 from curator_core.kernels.interning import Bounds
 from curator_core.kernels.jit import Bytes, Ints, Mask, inline, kernel
 
 Word = NDArray[np.uint32]
+Flags = NDArray[np.uint16]
 OPENS, CLOSES, SPLITS, BEFORE_STOP, LOWER, UPPER, DIGIT, QUOTE, HYPHEN, CURRENCY, HOST, SCHEME, PLAIN = (
     1 << bit for bit in range(13)
 )
@@ -31,18 +33,19 @@ _A, _C, _S, _U = b"ACSU"
 
 @inline
 def _point(word: Word, index: int) -> int:
-    return np.int64(word[index]) >> FLAG_BITS
+    return np.int64(word[np.uint64(index)]) >> FLAG_BITS
 
 
 @kernel
 def _look_up(word: Word, start: int, end: int, lexicon: Ints) -> int:
     if not 0 < end - start <= LONGEST_ENTRY:
         return 0
-    key = 1
+    # Unsigned, since the compiler may assume that signed numbers never overflow.
+    key = np.uint64(1)
     for index in range(start, end):
-        key = (key + _point(word, index)) * HASH_FACTOR
-    slot = (key >> (64 - LEXICON_BITS)) & ((1 << LEXICON_BITS) - 1)
-    while lexicon[2 * slot] and lexicon[2 * slot] != key:
+        key = (key + np.uint64(_point(word, index))) * np.uint64(HASH_FACTOR)
+    slot = np.int64(key >> np.uint64(64 - LEXICON_BITS))
+    while lexicon[2 * slot] and lexicon[2 * slot] != np.int64(key):
         slot += 1
     return lexicon[2 * slot + 1]
 
@@ -172,35 +175,39 @@ def _cut_exception(cuts: Mask, start: int, end: int, entry: int) -> None:
 
 
 @kernel
-def _cut(word: Word, size: int, lexicon: Ints, cuts: Mask) -> None:
+def _cut(word: Word, size: int, entry: int, lexicon: Ints, cuts: Mask) -> None:
     """Mark where tokens start: peel off prefixes and suffixes, then split what is left at its infixes."""
     start, end = np.int64(0), size
-    while start < end and not _look_up(word, start, end, lexicon) & EXCEPTION:
+    while start < end and not entry & EXCEPTION:
         prefix = _prefix(word, start, end)
         suffix = _suffix(word, start + prefix, end, lexicon)
-        if prefix and _look_up(word, start + prefix, end, lexicon) & EXCEPTION:
-            suffix = 0
-        elif suffix and _look_up(word, start, end - suffix, lexicon) & EXCEPTION:
-            prefix = 0
         if not prefix and not suffix:
             break
+        if prefix and suffix:
+            if _look_up(word, start + prefix, end, lexicon) & EXCEPTION:
+                suffix = 0
+            elif _look_up(word, start, end - suffix, lexicon) & EXCEPTION:
+                prefix = 0
         start, end = start + prefix, end - suffix
         cuts[start] = cuts[end] = True
+        entry = _look_up(word, start, end, lexicon)
 
-    entry = _look_up(word, start, end, lexicon)
     if entry & EXCEPTION:
         _cut_exception(cuts, start, end, entry)
-    else:
-        index, is_split = start, False
-        while index < end:
-            infix = 0 if word[index] & PLAIN else _infix(word, index, start, end)
-            if infix and index > start:
-                if not is_split and _is_url(word, start, end):
-                    break
-                cuts[index] = cuts[index + infix] = is_split = True
-            index += max(infix, 1)
+        return
+    index, is_split = start, False
+    while index < end:
+        infix = 0 if word[index] & PLAIN else _infix(word, index, start, end)
+        if infix and index > start:
+            if not is_split and _is_url(word, start, end):
+                break
+            cuts[index] = cuts[index + infix] = is_split = True
+        index += max(infix, 1)
 
-    # Neighbouring tokens that spell an exception, as `Dr` and `.` may after a hyphen, are read as that.
+
+@kernel
+def _rejoin(word: Word, size: int, lexicon: Ints, cuts: Mask) -> None:
+    """Read neighbouring tokens that spell an exception, as `Dr` and `.` may after a hyphen, as that exception."""
     start = np.int64(0)
     while start < size:
         following = start + 1
@@ -216,27 +223,26 @@ def _cut(word: Word, size: int, lexicon: Ints, cuts: Mask) -> None:
 
 
 @kernel
-def split_tokens(
-    data: Bytes, starts: Ints, ends: Ints, flags: NDArray[np.uint16], lexicon: Ints
-) -> tuple[Ints, Bounds]:
-    """The tokens of each word, as pieces: see `interning`."""
-    total, longest = 0, 0
+def _split(
+    data: Bytes, starts: Ints, ends: Ints, flags: Flags, lexicon: Ints, word: Word, cuts: Mask, bounds: Bounds
+) -> Ints:
+    word, cuts, data, lexicon = borrowed(word), borrowed(cuts), borrowed(data), borrowed(lexicon)
+    offsets, written = np.zeros(len(starts) + 1, np.int64), 0
     for row in range(len(starts)):
-        total, longest = total + ends[row] - starts[row], max(longest, ends[row] - starts[row])
-    offsets, bounds = np.zeros(len(starts) + 1, np.int64), np.empty(2 * total, np.uint32)
-    word, cuts = np.empty(longest + 1, np.uint32), np.empty(longest + 1, np.bool_)
-    written = 0
-    for row in range(len(starts)):
-        position, size, common = starts[row], np.int64(0), PLAIN
+        position, size, others = starts[row], np.int64(0), 0
         while position < ends[row]:
             point, position = read_utf8(data, position)
             word[size], cuts[size] = (point << FLAG_BITS) | flags[point], False
-            common &= flags[point]
+            others += flags[point] & PLAIN == 0
             size += 1
         bounds[written] = 0
-        if not common or _look_up(word, np.int64(0), size, lexicon) & EXCEPTION:
+        entry = _look_up(word, np.int64(0), size, lexicon)
+        if others or entry & EXCEPTION:
             cuts[size] = True
-            _cut(word, size, lexicon, cuts)
+            _cut(word, size, entry, lexicon, cuts)
+            # With a single mark at its end, a word has only itself to spell.
+            if others > 1 or (others and word[size - 1] & PLAIN):
+                _rejoin(word, size, lexicon, cuts)
             position = 0
             for index in range(size - 1):
                 point = _point(word, index)
@@ -246,4 +252,12 @@ def split_tokens(
         bounds[written + 1] = ends[row] - starts[row]
         written += 2
         offsets[row + 1] = written >> 1
-    return offsets, bounds[:written]
+    return offsets
+
+
+def split_tokens(data: Bytes, starts: Ints, ends: Ints, flags: Flags, lexicon: Ints) -> tuple[Ints, Bounds]:
+    """The tokens of each word, as pieces: see `interning`."""
+    sizes = ends - starts
+    bounds, room = np.empty(2 * sizes.sum(), np.uint32), sizes.max(initial=0) + 1
+    offsets = _split(data, starts, ends, flags, lexicon, np.empty(room, np.uint32), np.empty(room, bool), bounds)
+    return offsets, bounds[: 2 * offsets[-1]]

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from curator_core.kernels.hints import borrowed
 from curator_core.kernels.interning import Bounds, Ids
 from curator_core.kernels.jit import Bytes, Ints, kernel
 from curator_core.kernels.whitespace import space_width
@@ -18,6 +19,7 @@ def split_sentences(
 
     `tokens` has each distinct token's size in bytes, shifted past its kind. With `by_line`, a newline cancels a stop.
     """
+    data = borrowed(data)
     offsets, bounds = np.zeros(len(starts) + 1, np.int64), np.empty(2 * room, np.uint32)
     size = 0
     for row in range(len(starts)):

@@ -3,6 +3,7 @@
 import numpy as np
 
 from curator_core.kernels.blocks import BLOCK, NONE, ONE, between, equal, load_block, lowest, without_first
+from curator_core.kernels.hints import borrowed
 from curator_core.kernels.interning import Bounds
 from curator_core.kernels.jit import Bytes, Ints, count_bits, inline, kernel, trailing_zeros
 
@@ -51,6 +52,7 @@ def _spaces(data: Bytes, position: int, inside: np.uint64) -> tuple[np.uint64, n
 @kernel
 def _find_words(data: Bytes, starts: Ints, ends: Ints, plain: bool, bounds: Bounds) -> Ints:
     """The offsets of each document's words. Their bounds are written unless `bounds` is empty."""
+    data = borrowed(data)
     offsets = np.zeros(len(starts) + 1, np.int64)
     size = 0
     for row in range(len(starts)):
@@ -93,6 +95,7 @@ def split_words(data: Bytes, starts: Ints, ends: Ints, plain: bool) -> tuple[Int
 @kernel
 def strip(data: Bytes, starts: Ints, ends: Ints) -> tuple[Ints, Ints]:
     """The bounds of `text.strip()` for each document."""
+    data = borrowed(data)
     new_starts, new_ends = np.empty_like(starts), np.empty_like(ends)
     for row in range(len(starts)):
         start, end = starts[row], ends[row]

@@ -7,14 +7,9 @@ import numpy as np
 from curator_core.data.pieces import Pieces, words
 from curator_core.data.texts import Texts
 from curator_core.kernels.whitespace import count_words, split_words
+from tests.awkward import spelled
 
 SPACES = [chr(point) for point in range(sys.maxunicode + 1) if chr(point).isspace()]
-
-
-def spelled(pieces):
-    distinct = pieces.distinct.to_list()
-    assert len(set(distinct)) == len(distinct)
-    return [[distinct[i] for i in pieces.ids[start:end]] for start, end in zip(*pieces.arrays[1:], strict=True)]
 
 
 def random_texts():
@@ -29,7 +24,9 @@ def random_texts():
 
 def test_words_are_those_of_str_split():
     texts = random_texts()
-    assert spelled(words(Texts.of(texts))) == [text.split() for text in texts]
+    pieces = words(Texts.of(texts))
+    assert spelled(pieces) == [text.split() for text in texts]
+    assert pieces.distinct.to_list() == list(dict.fromkeys(" ".join(texts).split()))
     assert count_words(*Texts.of(texts).arrays).tolist() == [len(text.split()) for text in texts]
 
 
