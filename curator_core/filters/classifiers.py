@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Annotated, Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from curator_core.data.batch import Batch
 from curator_core.data.texts import STRING, Texts
 from curator_core.errors import UsageError, unknown
 from curator_core.filters.fasttext_model import MODEL, Classifier, bare, load_classifier
+from curator_core.filters.language_codes import labels_for
 from curator_core.kernels.jit import Floats, Ints, Mask
 from curator_core.modules.document_filter import RangeFilter
 from curator_core.modules.limits import Limit, at_least, at_most
@@ -76,7 +76,7 @@ class LanguageFilter(RangeFilter):
     def _wanted(self, classifier: Classifier) -> Mask:
         wanted = np.full(len(classifier.labels), self.languages is None)
         for language in self.languages or ():
-            wanted[_labels_for(language, tuple(classifier.labels))] = True
+            wanted[labels_for(bare(language), tuple(classifier.labels))] = True
         return wanted
 
 
@@ -123,31 +123,3 @@ def _check_probability(step: RangeFilter, setting: str) -> None:
 
 def _named(classifier: Classifier, labels: Ints) -> list[str | None]:
     return [classifier.labels[label] if label >= 0 else None for label in labels.tolist()]
-
-
-@cache
-def _labels_for(language: str, labels: tuple[str, ...]) -> list[int]:
-    """A model's own label, or else those for the same language: `zh` finds `cmn_Hani`, and `eng_Latn` finds `en`."""
-    if bare(language) in labels:
-        return [labels.index(bare(language))]
-    code, _, script = _parsed(bare(language))
-    found = [
-        index
-        for index, (own_code, family, own_script) in enumerate(map(_parsed, labels))
-        if code and code in (own_code, family) and (script == own_script or None in (script, own_script))
-    ]
-    if not found:
-        raise unknown("language for this model:", language, labels)
-    return found
-
-
-@cache
-def _parsed(tag: str) -> tuple[str | None, str | None, str | None]:
-    """A tag's shortest language code, that of the macrolanguage which it mostly stands for, and its script."""
-    from langcodes import Language
-
-    try:
-        language = Language.get(tag)
-    except ValueError:
-        return None, None, None
-    return language.language, language.prefer_macrolanguage().language, language.script

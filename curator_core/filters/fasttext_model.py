@@ -93,7 +93,7 @@ def _huffman_tree(label_counts: Ints) -> list[tuple[int, int]]:
     counts, children = label_counts.tolist(), []
     leaf, inner = len(counts) - 1, len(counts)
     for _ in range(len(label_counts) - 1):
-        pair = []
+        pair: list[int] = []
         while len(pair) < 2:
             if leaf >= 0 and (inner == len(counts) or counts[leaf] < counts[inner]):
                 pair.append(leaf)

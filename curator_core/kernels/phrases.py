@@ -50,7 +50,7 @@ def _key(state: int, token: np.uint64, group: int) -> np.uint64:
 @inline
 def _slot(keys: Keys, key: np.uint64) -> int:
     """Where the key is, or else where it would go."""
-    slot = np.int64(((key >> np.uint64(32)) * np.uint64(len(keys))) >> np.uint64(32))
+    slot = (int(np.int64(key >> np.uint64(33))) * len(keys)) >> 31
     while keys[slot] != key and keys[slot] != 0:
         slot = slot + 1 if slot + 1 < len(keys) else 0
     return slot
@@ -64,7 +64,7 @@ def _advance(keys: Keys, fallbacks: Table, state: int, token: np.uint64, group: 
             return slot
         if state == _NONE:
             return _NONE
-        state = np.int64(fallbacks[state])
+        state = int(fallbacks[state])
 
 
 @kernel
@@ -96,7 +96,7 @@ def build(
             key = _key(parent, token, groups[phrase])
             slot = _slot(keys, key)
             if keys[slot] == 0 and parent != _NONE:
-                fallback = _advance(keys, fallbacks, np.int64(fallbacks[parent]), token, groups[phrase])
+                fallback = _advance(keys, fallbacks, int(fallbacks[parent]), token, groups[phrase])
                 fallbacks[slot], endings[slot] = fallback, _NONE if fallback == _NONE else endings[fallback]
             keys[slot], states[phrase] = key, slot
             if lengths[phrase] == depth:
@@ -134,7 +134,7 @@ def find(
             count += 1
             state = _advance(keys, fallbacks, state, token, groups[row])
             if state != _NONE and endings[state] != _NONE:
-                phrase = np.int64(endings[state])
+                phrase = int(endings[state])
                 first = recent_starts[(count - lengths[phrase]) & wrap]
                 add_finding(found, row, first - starts[row], position - starts[row], phrase)
     return as_table(found)

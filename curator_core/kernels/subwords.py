@@ -45,7 +45,7 @@ def _first_slot(data: Bytes, start: int, end: int, slots: Numbers) -> int:
     state = _SEED
     for position in range(start, end):
         state = _hashed(state, data[position])
-    return np.int64(state) & (len(slots) - 1)
+    return int(state) & (len(slots) - 1)
 
 
 @kernel
@@ -76,7 +76,7 @@ def index_words(file: Bytes, offsets: Ints, size: int) -> Numbers:
 def _word_row(data: Bytes, start: int, end: int, file: Bytes, offsets: Ints, slots: Numbers) -> int:
     slot = _first_slot(data, start, end, slots)
     while slots[slot] >= 0:
-        word = np.int64(slots[slot])
+        word = int(slots[slot])
         size = offsets[word + 1] - offsets[word] - ENTRY_TAIL
         if size == end - start and same_bytes(data, start, file, offsets[word], size):
             return word
@@ -85,7 +85,7 @@ def _word_row(data: Bytes, start: int, end: int, file: Bytes, offsets: Ints, slo
 
 
 @inline
-def _add_row(sums: Matrix, target: int, rows: Matrix, row: int) -> None:
+def _add_row(sums: NDArray[np.floating], target: int, rows: Matrix, row: int) -> None:
     for index in range(np.uint64(rows.shape[1])):
         sums[np.uint64(target), index] += rows[np.uint64(row), index]
 
@@ -120,7 +120,7 @@ def _add_grams(
                 continue
             length += 1
             if length >= least and (length > 1 or first >= start):
-                row = np.int64(buckets[np.uint32(state % np.uint32(len(buckets)))])
+                row = int(buckets[np.uint32(state % np.uint32(len(buckets)))])
                 if row >= 0:
                     _add_row(sums, target, rows, row)
                     count += 1
@@ -144,7 +144,7 @@ def mean_vectors(
         total[:] = 0
         count = 0
         for piece in ids[starts[row] : ends[row]]:
-            slot = np.int64(piece) & (room - 1)
+            slot = int(piece) & (room - 1)
             if owners[slot] != piece:
                 owners[slot], counts[slot], stops[slot] = piece, 0, False
                 parts[slot] = 0

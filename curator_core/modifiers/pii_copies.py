@@ -53,7 +53,9 @@ class Copies:
         """Strings may lie anywhere in lists and objects."""
         if series.dtype.kind not in "OUV":
             return series
-        values, strings, rows = series.take(self._rows).tolist(), [], []
+        values = series.take(self._rows).tolist()
+        strings: list[str] = []
+        rows: list[int] = []
         for row, value in zip(self._rows.tolist(), values, strict=True):
             _map_strings(value, strings.append)
             rows += [row] * (len(strings) - len(rows))

@@ -5,6 +5,7 @@ length, or the pattern can't fail after a long run, so the search takes linear t
 """
 
 import re
+import struct
 import sys
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
@@ -35,7 +36,7 @@ _EMAIL = rf"""
     @ (?: (?:{_ALNUM}|-){{1,63}}+ \. ){{1,8}} (?: xn--[a-z0-9-]{{2,59}} | {_LETTER}{{2,24}}+ )
 """
 _IPV4 = r"(?<![0-9A-Za-z])(?<![0-9]\.) [0-9]{1,3} (?:\.[0-9]{1,3}){3} (?![0-9A-Za-z]|\.[0-9])"
-_IPV6 = r"(?<![0-9A-Za-z]) [23][0-9A-Fa-f]{3} (?:::?[0-9A-Fa-f]{1,4}){1,7} (?:::)? (?![0-9A-Za-z])"
+_IPV6 = r"(?<![0-9A-Za-z])(?<![0-9A-Fa-f]{4}:) [23][0-9A-Fa-f]{3} (?:::?[0-9A-Fa-f]{1,4}){1,7} (?:::)? (?![0-9A-Za-z])"
 _NORTH_AMERICAN = rf"""
     (?: \+1{_GAP}? | {_START} (?:1{_GAP}?)? | (?=\() )
     (?: \([2-9][0-9]{{2}}\) {_GAP}? [0-9]{{3}} {_GAP}?
@@ -166,10 +167,10 @@ class _Detector:
     reach: int | None = 2
     """How far past a stretch the pattern looks. None: it begins where the stretch does, and goes on as it likes."""
 
-    def find(self, documents: list[memoryview], stretches: list[list[int]]) -> Iterator[tuple[int, int, int, int]]:
+    def find(self, documents: list[memoryview], stretches: Ints) -> Iterator[tuple[int, int, int, int]]:
         pattern, kind = re.compile(self.source.encode(), re.VERBOSE), KINDS.index(self.kind)
         search = pattern.match if self.reach is None else pattern.search
-        for row, start, end in stretches:
+        for row, start, end in struct.iter_unpack("3q", stretches.data):
             limit = sys.maxsize if self.reach is None else end + self.reach
             while start < end and (match := search(documents[row], start, limit)):
                 if self.confirm is None or self.confirm(match):
@@ -199,9 +200,9 @@ _DETECTORS = [
 def find_pii(texts: Texts, kinds: Collection[Kind]) -> tuple[Ints, Ints]:
     """The row, start and end of each finding, and the position of its kind in KINDS. Findings may overlap."""
     stretches = suspects.find_suspects(*texts.arrays)
-    by_shape = {shape: stretches[stretches[:, 0] == shape, 1:].tolist() for shape in np.unique(stretches[:, 0])}
+    by_shape = {shape: stretches[stretches[:, 0] == shape, 1:].copy() for shape in np.unique(stretches[:, 0])}
     documents = texts.views()
     detectors = [detector for detector in _DETECTORS if detector.kind in kinds and detector.shape in by_shape]
-    found = [finding for detector in detectors for finding in detector.find(documents, by_shape[detector.shape])]
-    table = np.array(found, np.int64).reshape(-1, 4)
+    found = (finding for detector in detectors for finding in detector.find(documents, by_shape[detector.shape]))
+    table = np.fromiter(found, (np.int64, 4))
     return table[:, :3], table[:, 3]

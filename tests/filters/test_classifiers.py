@@ -11,6 +11,7 @@ from curator_core.data.texts import Texts
 from curator_core.datasets import DocumentDataset
 from curator_core.errors import UsageError
 from curator_core.filters import FastTextFilter, LanguageFilter
+from curator_core.filters.language_codes import labels_for
 from tests.fasttext_models import SENTENCES, train
 from tests.support import write_jsonl
 
@@ -83,6 +84,19 @@ def test_a_language_is_found_under_any_of_its_codes(model, tmp_path):
     for language in "English", "pl":
         with pytest.raises(UsageError, match=f"Unknown language for this model: '{language}'"):
             LanguageFilter(language, model=model).check()
+
+
+@pytest.mark.parametrize(
+    ("language", "labels", "expected"),
+    [
+        ("no", "nob_Latn nno_Latn swe_Latn", [0, 1]),
+        ("ar", "arz_Arab arb_Arab", [1]),
+        ("arb", "arz ar", [1]),
+        ("sqi", "als sq", [1]),
+    ],
+)
+def test_the_closest_labels_win(language, labels, expected):
+    assert labels_for(language, tuple(labels.split())) == expected
 
 
 def test_a_label_can_be_required_or_ruled_out(model):
