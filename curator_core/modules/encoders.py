@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,7 @@ class Encoder(ABC):
     def id_of(self, token: str) -> int | None: ...
 
     @abstractmethod
-    def encode(self, texts: Texts) -> list[np.ndarray]: ...
+    def encode(self, texts: Texts) -> Iterable[np.ndarray]: ...
 
 
 @once_per_version
@@ -54,7 +55,7 @@ class _PieceEncoder(Encoder):
         found = self._processor.piece_to_id(token)
         return found if found >= 0 and self._processor.id_to_piece(found) == token else None
 
-    def encode(self, texts: Texts) -> list[np.ndarray]:
+    def encode(self, texts: Texts) -> Iterable[np.ndarray]:
         return self._processor.encode(list(map(bytes, texts.views())), return_type="numpy", num_threads=1)
 
 
@@ -82,12 +83,12 @@ class _JsonEncoder(Encoder):
     def id_of(self, token: str) -> int | None:
         return self.special[token] if token in self.special else self._tokenizer.token_to_id(token)
 
-    def encode(self, texts: Texts) -> list[np.ndarray]:
+    def encode(self, texts: Texts) -> Iterable[np.ndarray]:
         encode = self._tokenizer.encode
-        return [
-            np.from_dlpack(encode(str(text, "utf-8"), add_special_tokens=False, encode_special_tokens=True).ids_dlpack)
-            for text in texts.views()
-        ]
+        # One at a time: the ids come as int64, and a batch of them would not fit the processor's cache.
+        for text in texts.views():
+            encoding = encode(str(text, "utf-8"), add_special_tokens=False, encode_special_tokens=True)
+            yield np.from_dlpack(encoding.ids_dlpack)
 
 
 def _hide_special_tokens(spec: dict[str, Any], markers: tuple[str, ...]) -> dict[str, str]:

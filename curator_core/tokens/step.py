@@ -32,8 +32,8 @@ _NOTE = "tokens"
 class _Loaded(NamedTuple):
     encoder: Encoder
     dtype: np.dtype
-    before: np.ndarray
-    after: np.ndarray
+    before: bytes
+    after: bytes
 
 
 @dataclass(eq=False)
@@ -71,12 +71,11 @@ class WriteTokens(OutputStep):
     def process(self, batch: Batch) -> None:
         encoder, dtype, before, after = self._load()
         bodies = encoder.encode(batch.texts(self.text_field))
-        offsets = np.cumsum([0, *(len(before) + len(body) + len(after) for body in bodies)])
-        parts = [after[:0], *(part for body in bodies for part in (before, body, after))]
-        ids = np.concatenate(parts, dtype=dtype, casting="unsafe")
-        batch.set_note(_NOTE, Texts.packed(ids.view(np.uint8), offsets * dtype.itemsize))
+        tokens = Texts.joined([b"".join((before, ids.astype(dtype).data, after)) for ids in bodies])
+        batch.set_note(_NOTE, tokens)
         if self.output_field:
-            batch.set(self.output_field, pa.LargeListArray.from_arrays(offsets, ids))
+            offsets = np.append(0, tokens.ends) // dtype.itemsize
+            batch.set(self.output_field, pa.LargeListArray.from_arrays(offsets, tokens.data.view(dtype)))
 
     def open_output(self, create: Callable[[str], IO[bytes]]) -> Writer:
         return _TokenWriter(create, self._load().dtype)
@@ -95,7 +94,8 @@ class WriteTokens(OutputStep):
             )
         dtype = smallest_type(encoder.largest_id)
         before = [] if self.bos_token is None else [_id_of(encoder, "bos_token", self.bos_token)]
-        return _Loaded(encoder, dtype, np.array(before, dtype), np.array([_id_of(encoder, "eos_token", end)], dtype))
+        after = [_id_of(encoder, "eos_token", end)]
+        return _Loaded(encoder, dtype, np.array(before, dtype).tobytes(), np.array(after, dtype).tobytes())
 
 
 def _id_of(encoder: Encoder, setting: str, token: str) -> int:
