@@ -16,6 +16,7 @@ from curator_core.insight.histograms import scores_in
 from curator_core.insight.makeup import BeforeAfter
 from curator_core.insight.redaction import Redaction
 from curator_core.insight.replay import NotReproducible, Replay
+from curator_core.insight.sample import Sample
 from curator_core.insight.steps import Score
 from curator_core.kernels.jit import Floats, Ints, Mask
 from curator_core.modules.limits import Limit
@@ -49,7 +50,8 @@ class Cleaning:
 class Examples:
     """Examples are asked for first, and get their text as `fill` is given the sample's documents."""
 
-    def __init__(self, rows: pa.Table, replay: Replay, redaction: Redaction) -> None:
+    def __init__(self, sample: Sample, replay: Replay, redaction: Redaction) -> None:
+        rows = sample.rows
         self._rows, self._replay, self._redaction = rows, replay, redaction
         self._labels = [step.label for step in replay.steps]
         self._scores = {score.column: values for score, values in scores_in(rows, replay.steps)}
@@ -58,7 +60,7 @@ class Examples:
         """By the step whose input is shown, then by row."""
         self._order = np.random.default_rng(0).permutation(rows.num_rows)
         tried = self._order[:_TRIED_ROWS]
-        self._tried = tried[: np.searchsorted(np.cumsum(rows["bytes"].to_numpy()[tried]), _TRIED_BYTES) + 1]
+        self._tried = tried[: np.searchsorted(np.cumsum(sample.sizes[tried]), _TRIED_BYTES) + 1]
         self._is_kept = pc.equal(rows["fate"], "kept").to_numpy()
         self._identifier = next((step for step in replay.steps if step.class_name == "LanguageFilter"), None)
         self.languages = BeforeAfter()

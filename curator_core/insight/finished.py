@@ -49,6 +49,9 @@ class FinishedRun:
         self.readers = sorted(tallied - {step.label for step in steps})
         """Those that reject records themselves, such as a WARC file's requests. They count as the first steps."""
         self.steps = [*(StepInfo(label, label, (), None, None, (), False) for label in self.readers), *steps]
+        rewrites = [step.rewrites for step in steps if step.rewrites]
+        self.needs_text = not any(source != target == self.text_field for source, target in rewrites)
+        """False where a step makes the text from another field."""
         self.shards = [
             FinishedShard(shard, source, self.markers[shard.name], self.folder.root / f"ledger/{shard.name}.parquet")
             for source in self.manifest.sources

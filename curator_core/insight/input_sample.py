@@ -12,6 +12,8 @@ from curator_core.io import formats
 from curator_core.io.compression import codec_of
 from curator_core.io.listing import InputFile
 from curator_core.io.reading import MAX_RECORD_BYTES, Request, Span
+from curator_core.kernels.jit import Ints
+from curator_core.recipe.model import Recipe
 
 _READ_BYTES = 16 << 10
 """How much is read to choose from, for each document asked for."""
@@ -29,9 +31,7 @@ class InputSample:
     faults: list[str] = field(default_factory=list)
 
 
-def sample_input(
-    files: Sequence[InputFile], text_field: str, id_field: str, size: int, text_bytes: int, seed: int
-) -> InputSample:
+def sample_input(files: Sequence[InputFile], recipe: Recipe, size: int, text_bytes: int, seed: int) -> InputSample:
     """Read at evenly spaced places, so that each file counts by its size, then choose at random from what was read."""
     random, sample = np.random.default_rng(seed), InputSample()
     weights = np.array([file.size * formats.expansion(file.name) for file in files], float)
@@ -47,7 +47,9 @@ def sample_input(
     read: list[tuple[Batch, float]] = []
     for index, shares in places.items():
         file = files[index]
-        request = Request(file.location, file.name, Span(0, file.size), True, text_field, id_field)
+        request = Request(
+            file.location, file.name, Span(0, file.size), True, recipe.text_field, recipe.id_field, recipe.needs_text
+        )
         try:
             batches = [batch for part in _parts(request, shares, window) for batch in _read(*part, sample)]
         except (InputError, OSError) as error:
@@ -94,11 +96,17 @@ def _read(request: Request, allowance: int, sample: InputSample) -> list[Batch]:
     return batches
 
 
+def _sizes(batch: Batch) -> Ints:
+    """Records that come without a text count by their average size."""
+    texts = batch.texts()
+    return np.where(texts.is_null(), batch.records.nbytes // max(len(batch.records), 1), texts.len_bytes)
+
+
 def _choose(
     read: list[tuple[Batch, float]], size: int, text_bytes: int, random: np.random.Generator, sample: InputSample
 ) -> None:
     batches = [batch for batch, _ in read]
-    sizes = np.concatenate([np.zeros(0, np.int64), *(batch.texts().len_bytes for batch in batches)])
+    sizes = np.concatenate([np.zeros(0, np.int64), *map(_sizes, batches)])
     odds = np.repeat([odds for _, odds in read], np.array([len(batch) for batch in batches], np.int64))
     chosen = np.argsort(random.exponential(size=len(sizes)) / odds)[:size]
     chosen = np.sort(chosen[: np.searchsorted(np.cumsum(sizes[chosen]), text_bytes) + 1])

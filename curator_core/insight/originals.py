@@ -28,7 +28,13 @@ class Originals:
         if not len(records):
             return
         request = Request(
-            Location(shard.url), shard.file, shard.span, shard.is_whole_file, run.text_field, run.id_field
+            Location(shard.url),
+            shard.file,
+            shard.span,
+            shard.is_whole_file,
+            run.text_field,
+            run.id_field,
+            run.needs_text,
         )
         try:
             if not self._is_unchanged(finished):

@@ -67,7 +67,7 @@ def preview(recipe: Recipe, inputs: Paths, size: int = 1000, seed: int = 0, exam
     check_libraries(file.name for file in files)
     is_slow = any(isinstance(step.module, ExtractText) for step in recipe.steps)
     text_bytes = max(size, 1000) * (_PAGE_BYTES if is_slow else _TEXT_BYTES)
-    sample = sample_input(files, recipe.text_field, recipe.id_field, size, text_bytes, seed)
+    sample = sample_input(files, recipe, size, text_bytes, seed)
     trial = _Trial(recipe, sample, examples, seed)
     faults = trial.redaction.strings(sample.faults or ([] if sample.batches else sample.unreadable[:1]))
     if not sample.batches:

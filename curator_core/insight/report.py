@@ -53,7 +53,7 @@ def write_report(output: str | os.PathLike[str], recipe: RecipeSource | None = N
 def _gather(run: FinishedRun, replay: Replay) -> dict[str, Any]:
     summary, sample, redaction = current_summary(run.folder), sample_of(run), Redaction(replay)
     tallies = Tallies(run, sample)
-    examples = Examples(sample.rows, replay, redaction) if sample else None
+    examples = Examples(sample, replay, redaction) if sample else None
     steps = sections.step_sections(run.steps, summary, tallies, examples, redaction)
     groups = [
         (group, redaction.strings_or([group.survivor, group.first_copy], "(hidden)"), examples.member_of(group))

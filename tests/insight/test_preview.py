@@ -10,6 +10,7 @@ from curator_core.insight.preview import preview
 from curator_core.io import formats
 from curator_core.io.listing import list_inputs
 from curator_core.recipe.loading import load_recipe
+from curator_core.recipe.model import Recipe
 from tests.support import files_in, write_jsonl
 
 
@@ -25,7 +26,7 @@ def numbered(count, width=100):
 
 
 def sampled_ids(folder, seed=0, size=100):
-    sample = input_sample.sample_input(list_inputs(folder), "text", "id", size, 10**6, seed)
+    sample = input_sample.sample_input(list_inputs(folder), Recipe("none", []), size, 10**6, seed)
     assert not sample.is_whole_input and not sample.unreadable and not sample.faults
     return [int(name) for batch in sample.batches for name in batch.ids().to_list()]
 

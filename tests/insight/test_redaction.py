@@ -57,6 +57,16 @@ def test_what_only_a_cleaner_uncovers_is_redacted_too(run, shown, tmp_path):
     assert texts["report"].index("WarcReader") < texts["report"].index("ExtractText")
 
 
+def test_html_in_a_field_of_its_own_is_redacted_or_dropped(run, shown, tmp_path):
+    pages = [article([f"Write to zelda{at}mail.org today, and you will have an answer."]) for at in ("@", "&#64;")]
+    corpus = write_jsonl(tmp_path / "in.jsonl", [{"html": page} for page in pages])
+    steps = "ExtractText: {extractor: resiliparse, html_field: html}, WordCountFilter, PiiRedactor"
+    texts = shown(run(f"steps: [{steps}]", corpus), corpus, "in.jsonl:2")
+    assert not [name for name, text in texts.items() if "zelda" in text]
+    assert "[EMAIL]" in texts["report"] and "[EMAIL]" in texts["preview"]
+    assert len(texts["rejected"].splitlines()) == 2 and "<p>" not in texts["rejected"]
+
+
 def test_a_redactor_that_may_not_run_withholds_all_text(run, command, report, shown, tmp_path):
     (tmp_path / "mask.py").write_text(MASK)
     corpus = write_jsonl(tmp_path / "in.jsonl", [{"id": "Rumpelstiltskin", "text": "I am Rumpelstiltskin"}])

@@ -51,6 +51,20 @@ def test_languages_domains_and_lengths_before_and_after(run, report, tmp_path):
     assert "under 100 B 1 0 100 B to 300 B 3 3" in part(page, 'id="lengths"', "</table>")
 
 
+def test_languages_are_those_that_the_recipe_found(run, report, tmp_path):
+    models = pytest.importorskip("tests.fasttext_models")
+    corpus = write_jsonl(tmp_path / "in.jsonl", [models.SENTENCES[language] for language in ("de", "de", "fr")])
+    output = run(f"steps: [LanguageFilter: {{languages: fr, model: {models.train(tmp_path / 'model')}}}]", corpus)
+    assert "de 2 0 fr 1 1" in part(report(output), 'id="languages"', "</table>")
+
+
+def test_a_cleaner_that_compares_documents_sees_only_those_that_reached_it(run, report, tmp_path):
+    texts = [*(f"Menu\nArticle number {n}" for n in range(3)), *["Rare"] * 3, "Rare\nAnother article"]
+    recipe = "steps: [WordCountFilter: {min_words: 2}, RepeatedLineRemover: {max_documents: 2}]"
+    page = report(run(recipe, write_jsonl(tmp_path / "in.jsonl", texts)))
+    assert re.findall(r"<del>(\w+)", page) == ["Menu"] * 3
+
+
 def test_faults_are_grouped_by_cause_and_quote_nothing(run, report, tmp_path):
     good = write_jsonl(tmp_path / "in/good.jsonl", [*documents(), {"secret one": 1}, {"secret two": 2}])
     good.write_bytes(good.read_bytes() + b'{"text": "secret \xff"}\n{"text": "secret", \n')
