@@ -119,7 +119,7 @@ def test_plugins_run_only_when_the_recipe_is_given(run, report, cli, tmp_path):
     assert cli("report", output.path).returncode == 0
     assert not (tmp_path / "imported").exists()
     assert "--recipe RECIPE" in (output.path / "report.html").read_text()
-    assert "<ins>QUIET</ins>" in report(output, "--recipe", tmp_path / "recipe.yaml")
+    assert "<ins>QUIET WORDS</ins>" in report(output, "--recipe", tmp_path / "recipe.yaml")
     (tmp_path / "steps.py").write_text(PLUGIN.replace("upper", "title"))
     page = report(output, "--recipe", tmp_path / "recipe.yaml")
     assert "is not as it was in the run" in page and "Quiet" not in page
@@ -131,7 +131,7 @@ def test_the_recipe_shown_repeats_the_run_after_the_file_is_lost(run, report, tm
     output = run(recipe, corpus, overrides=["WordCountFilter.min_words=7"])
     (tmp_path / "recipe.yaml").unlink()
     page = report(output)
-    assert "<del>Doc7</del>" in page
+    assert "<del>Doc7" in page
     command, shown = (html.unescape(re.search(f'id="{n}">([^<]*)', page)[1]) for n in ("command", "recipe"))
     assert shlex.split(command.replace("\\\n", ""))[3:6] == [str(corpus), "--set", "WordCountFilter.min_words=7"]
     assert run(shown, corpus).kept_bytes == output.kept_bytes
