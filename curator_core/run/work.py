@@ -245,6 +245,8 @@ def _read_input(job: Job, work: ShardWork) -> Iterator[tuple[Batch, None]]:
     # The digest comes first: if the file changes in between, the next run sees a difference and does it again.
     location = Location(shard.url)
     digest = digest_range(location, shard.span.start, shard.span.stop)
-    request = Request(location, shard.file, shard.span, shard.is_whole_file, recipe.text_field, recipe.id_field)
+    request = Request(
+        location, shard.file, shard.span, shard.is_whole_file, recipe.text_field, recipe.id_field, recipe.needs_text
+    )
     yield from ((batch, None) for batch in formats.read(request))
     work.digest = digest
