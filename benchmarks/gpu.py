@@ -17,11 +17,11 @@ import numpy as np
 import pyarrow as pa
 
 from benchmarks.harness import Corpus, print_table
+from benchmarks.normalizer import BERT_TOKENS
 from curator_core import BackendError, CharacterNormalizer
 from curator_core.data.cudf_bridge import require_gpu, to_device
 from curator_core.data.texts import Texts
 
-BERT_TOKENS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
 SHORT_ROW = 80
 # Releases of cuDF before 26.10 fail on more.
 CUDF_BYTES = 700_000_000

@@ -3,13 +3,11 @@
 // A block's threads are coroutines that take turns at each barrier, in an order that flips from block to block.
 // With REAL_THREADS they are threads, which is slow but lets the sanitizers see them.
 #include <algorithm>
-#include <barrier>
 #include <cstdint>
 #include <cstdlib>
-#include <deque>
+#include <pthread.h>
 #include <thread>
 #include <ucontext.h>
-#include <vector>
 
 #define __global__
 #define __device__
@@ -43,15 +41,27 @@ static const void* parameter;
 
 #ifdef REAL_THREADS
 static thread_local Index threadIdx;
-static std::barrier<> block_barrier(BLOCK);
-static std::deque<std::barrier<>> warp_barriers;
-inline void __syncthreads() { block_barrier.arrive_and_wait(); }
-inline void __syncwarp() { warp_barriers[threadIdx.x / 32].arrive_and_wait(); }
+static pthread_barrier_t launch_barrier, block_barrier, warp_barriers[BLOCK / 32];
+inline void __syncthreads() { pthread_barrier_wait(&block_barrier); }
+inline void __syncwarp() { pthread_barrier_wait(warp_barriers + threadIdx.x / 32); }
+
+static void run_thread(unsigned thread) {
+    for (threadIdx.x = thread;; pthread_barrier_wait(&launch_barrier)) {
+        pthread_barrier_wait(&launch_barrier);
+        kernel(parameter);
+    }
+}
 
 static void run_block() {
-    while (warp_barriers.size() < BLOCK / 32) warp_barriers.emplace_back(32);
-    std::vector<std::jthread> threads;
-    for (unsigned thread = 0; thread < BLOCK; ++thread) threads.emplace_back([=] { threadIdx.x = thread, kernel(parameter); });
+    static unsigned started;
+    if (!started) {
+        pthread_barrier_init(&launch_barrier, nullptr, BLOCK + 1);
+        pthread_barrier_init(&block_barrier, nullptr, BLOCK);
+        for (auto& barrier : warp_barriers) pthread_barrier_init(&barrier, nullptr, 32);
+    }
+    while (started < BLOCK) std::thread(run_thread, started++).detach();
+    pthread_barrier_wait(&launch_barrier);
+    pthread_barrier_wait(&launch_barrier);
 }
 #else
 // swapcontext makes a system call, so it only starts a coroutine, and the switches after that are jumps.

@@ -115,8 +115,9 @@ def cumsum(array):
     return sums
 
 
-def ndarray(count, dtype, pointer):
-    return Array(np.frombuffer((ctypes.c_char * pointer.size).from_address(pointer.ptr), dtype, count))
+class ndarray(Array):
+    def __init__(self, count, dtype, pointer):
+        super().__init__(np.frombuffer((ctypes.c_char * pointer.size).from_address(pointer.ptr), dtype, count))
 
 
 @cache
