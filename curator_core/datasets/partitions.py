@@ -31,7 +31,7 @@ def map_steps(frame: dd.DataFrame, steps: Sequence[BatchStep]) -> dd.DataFrame:
         step.check_after(earlier, "text")
         earlier.append(step)
         meta = meta_after(step, meta)
-    return frame.map_partitions(_Steps(steps, meta), meta=meta, enforce_metadata=False)
+    return frame.map_partitions(_Steps(steps, meta), meta=meta, enforce_metadata=False, token="steps")
 
 
 def steps_before(frame: dd.DataFrame) -> list[BatchStep]:

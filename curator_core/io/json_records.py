@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,6 +23,10 @@ class JsonRecords(Records):
         self._spellings: dict[str, Texts] = {}
         self._strings: dict[str, Texts] = {}
         self._fields = fields
+        self.parsed: list[Fields] | None = None
+        """The reader's own parse of the lines. It takes several times their memory, so it lasts until the next batch."""
+        self.is_strict = False
+        """Whether the lines are known to hold no NaN and no lone surrogate."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -46,8 +51,20 @@ class JsonRecords(Records):
 
     def columns(self) -> dict[str, Texts]:
         """The spellings of all top-level fields, from one pass over the lines."""
-        objects = list(self.objects())
-        return {field: spellings_of(objects, field) for field in fields_of(objects)}
+        objects = self.parsed or list(self.objects())
+        return {field: spellings_of(objects, field) for field in self.fields()}
+
+    def kinds(self) -> dict[str, json_values.Kinds]:
+        return {field: json_values.kinds_of(column, self.is_strict) for field, column in self.columns().items()}
+
+    def typed_columns(self, dtypes: dict[str, Any]) -> dict[str, pd.Series]:
+        objects = self.parsed or list(self.objects())
+        return {
+            field: self._strings[field].to_series()
+            if field in self._strings and isinstance(dtype, pd.StringDtype)
+            else json_values.decode_column(Texts.joined([fields.get(field, ABSENT) for fields in objects]), dtype)
+            for field, dtype in dtypes.items()
+        }
 
     def remember(self, field: str, spellings: Texts, as_text: bool = False) -> None:
         """Keep a field that the reader has at hand, so that the lines need no second pass."""

@@ -60,10 +60,10 @@ def strings_of(spellings: Texts) -> Texts:
     return Texts.packed(*json_strings.unescape(*spellings.arrays), first_bytes(spellings) != ord('"'))
 
 
-def kinds_of(spellings: Texts) -> Kinds:
+def kinds_of(spellings: Texts, is_strict: bool = False) -> Kinds:
     """The kinds of value in a column. Those of several batches are joined with `|`."""
     kinds = {_KIND_BY_FIRST_BYTE.get(byte, "other") for byte in np.unique(first_bytes(spellings)).tolist()}
-    if kinds - {"null"} not in ({"number"}, {"str"}):
+    if kinds - {"null"} not in ({"number"}, {"str"}) or (is_strict and "str" in kinds):
         return frozenset(kinds)
     array = _as_array(spellings)
     try:

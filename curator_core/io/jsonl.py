@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import cast
 
 import numpy as np
 import pyarrow as pa
@@ -42,7 +43,9 @@ def read(request: Request) -> Iterator[Batch]:
                 batch.unreadable.append(item)
                 yield batch
             else:
-                yield _parse(item, request)
+                batch = _parse(item, request)
+                yield batch
+                cast(JsonRecords, batch.records).parsed = None
 
 
 def _check_head(head: bytes, name: str) -> None:
@@ -58,7 +61,7 @@ def _parse(lines: Lines, request: Request) -> Batch:
     trimmed = Texts(lines.texts.data, *trim(*lines.texts.arrays))
     rows = np.flatnonzero(trimmed.len_bytes)
     causes: dict[int, str] = {}
-    objects = _decode(trimmed.take(rows), is_utf8(lines.texts), causes)
+    objects, is_strict = _decode(trimmed.take(rows), is_utf8(lines.texts), causes)
     texts = spellings_of(objects, request.text_field)
     if request.text_required:
         firsts = json_values.first_bytes(texts)
@@ -72,6 +75,7 @@ def _parse(lines: Lines, request: Request) -> Batch:
     ]
     good = np.delete(np.arange(len(rows)), faulty)
     records = JsonRecords(trimmed.take(rows[good]), None if faulty else fields_of(objects), lines.origin)
+    records.parsed, records.is_strict = None if faulty else objects, is_strict
     records.remember(request.id_field, spellings_of(objects, request.id_field).take(good))
     if request.text_required:
         records.remember(request.text_field, texts.take(good), as_text=True)
@@ -95,12 +99,12 @@ def is_utf8(lines: Texts) -> bool:
     return True
 
 
-def _decode(lines: Texts, all_utf8: bool, causes: dict[int, str]) -> list[Fields]:
-    """Each line's fields. A line that has none gets an empty object, and its cause by position."""
+def _decode(lines: Texts, all_utf8: bool, causes: dict[int, str]) -> tuple[list[Fields], bool]:
+    """Each line's fields, and whether the fast parser took all. A bad line gets none, and its cause by position."""
     views = lines.views()
     if all_utf8:
         try:
-            return list(map(json_objects.decode_fast, views))
+            return list(map(json_objects.decode_fast, views)), True
         except json_objects.REFUSALS:
             pass
     objects: list[Fields] = []
@@ -113,7 +117,7 @@ def _decode(lines: Texts, all_utf8: bool, causes: dict[int, str]) -> list[Fields
             is_encoding = isinstance(error, UnicodeDecodeError)
             causes[position] = f"byte {error.start + 1} is not UTF-8" if is_encoding else str(error)  # type: ignore[attr-defined]
             objects.append({})
-    return objects
+    return objects, False
 
 
 def _text_fault(text_field: str, fields: Fields, first_byte: int) -> str:

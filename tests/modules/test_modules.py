@@ -4,6 +4,7 @@ import sys
 
 import pandas as pd
 import pytest
+from dask.dataframe.utils import assert_eq
 
 from curator_core import BackendError, Filter, Modify, Module, Score, ScoreFilter, Sequential, ToBackend, batched
 from curator_core.datasets import DocumentDataset
@@ -95,7 +96,7 @@ def test_filters_and_adapters_keep_the_index(dataset, kind):
         Sequential([Score(kind().score_document, "n", score_type=int), kind()]),
     ):
         pd.testing.assert_frame_equal(module(dataset).to_pandas(), expected)
-        assert module(dataset).df.n.sum().compute() == 5
+        assert_eq(module(dataset).df.n, expected.n)
     assert ScoreFilter(kind(), invert=True)(dataset).to_pandas().text.tolist() == ["b", "a"]
     assert ScoreFilter(kind(1), text_field="title")(dataset).to_pandas().text.tolist() == ["a"]
 
