@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import os
 import pkgutil
 import sys
@@ -18,6 +19,9 @@ def main() -> None:
     # Imports make many objects and no garbage, and at exit none is worth collecting.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     os.environ.setdefault("DO_NOT_TRACK", "1")
     for module in pkgutil.iter_modules(commands.__path__, f"{commands.__name__}."):
         import_module(module.name)

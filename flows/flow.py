@@ -9,6 +9,7 @@ from pathlib import PurePath
 from typing import Any
 
 import httpx
+import msgspec
 from prefect import Flow, get_run_logger
 from prefect.context import FlowRunContext
 from prefect.runtime import flow_run
@@ -26,7 +27,9 @@ from curator_core.flows.wording import headline, shard_counts
 from curator_core.io.listing import Paths
 from curator_core.io.storage import refuse_credentials
 from curator_core.io.writers import OutputFormat
+from curator_core.modules.base import Module
 from curator_core.recipe.loading import RecipeSource
+from curator_core.recipe.model import Recipe
 from curator_core.run.folder import SUMMARY
 from curator_core.run.lock import exclusive
 from curator_core.run.plan import make_plan
@@ -38,6 +41,10 @@ class CuratorFlow(Flow[..., Any]):
         """The flow travels with each task: by name, like a plain function."""
         return self.fn.__name__
 
+    def serialize_parameters(self, parameters: dict[str, Any] | Any) -> dict[str, Any]:
+        """Prefect would import FastAPI for this. A module built in Python is recorded by its name."""
+        return msgspec.to_builtins({name: _for_the_record(value) for name, value in parameters.items()}, enc_hook=str)
+
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         refuse_credentials(*args, *kwargs.values())
         # Without a server to talk to, Prefect would start a throwaway one in each worker, with no password.
@@ -48,6 +55,10 @@ class CuratorFlow(Flow[..., Any]):
                 raise ConnectionError(
                     "The Prefect server went away, so the run's history is incomplete. Finished shards are safe."
                 ) from error
+
+
+def _for_the_record(value: Any) -> Any:
+    return f"<{value.name}>" if isinstance(value, Module | Recipe) else value
 
 
 def run_name(recipe: object, output: object) -> str:

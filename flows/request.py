@@ -13,6 +13,7 @@ from curator_core.io.listing import InputFile, Paths, list_inputs
 from curator_core.io.sampling import first_batches
 from curator_core.io.storage import Location, refuse_credentials
 from curator_core.io.writers import OutputFormat
+from curator_core.modules.base import BatchStep
 from curator_core.recipe.checks import check_fields, check_recipe
 from curator_core.recipe.loading import RecipeSource, load_recipe
 from curator_core.recipe.model import Recipe
@@ -72,13 +73,22 @@ def prepare(
             location.check_is_reachable()
         files = list_inputs(inputs, folder.root)
     folder.check_is_ours()
-    samples = list(first_batches(files, recipe.text_field, recipe.id_field))
+    samples = []
+    if _needs_samples(recipe):
+        samples = list(first_batches(files, recipe.text_field, recipe.id_field, recipe.needs_text))
     check_fields(recipe, samples)
     fields = tuple(dict.fromkeys(field for batch in samples for field in batch.fields()))
     patterns = [Location.of(path).url for path in inputs]
     invocation = Invocation(recipe.reference, recipe.overrides, patterns, output_format, cluster)
     cluster = _choose_cluster(recipe, cluster)
     return Request(recipe, files, fields, folder, invocation, workers, cluster, overwrite, shard_timeout)
+
+
+def _needs_samples(recipe: Recipe) -> bool:
+    """Reading any record costs this process half a second of setting Numba up, and most recipes read only the text."""
+    modules = [step.module for step in recipe.steps]
+    only_known_fields = all(isinstance(module, BatchStep) and not module.removes() for module in modules)
+    return not only_known_fields or bool(set(recipe.named_fields()) - {recipe.text_field})
 
 
 def _choose_cluster(recipe: Recipe, cluster: str | None) -> str | None:
