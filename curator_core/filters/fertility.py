@@ -11,7 +11,7 @@ from curator_core.filters.token_counts import token_counter
 from curator_core.modules.document_filter import RangeFilter
 from curator_core.modules.files import File
 from curator_core.modules.limits import Limit, at_least
-from curator_core.modules.piece_models import HUB_NAMES
+from curator_core.modules.piece_models import HUB_NAMES, load_piece_model
 
 _MODEL = File(HUB_NAMES)
 
@@ -28,7 +28,7 @@ class TokenizerFertilityFilter(RangeFilter):
             raise UsageError("TokenizerFertilityFilter needs path_to_tokenizer: a SentencePiece model or a Hub name.")
 
     def check(self) -> None:
-        token_counter(_MODEL.locate(str(self.path_to_tokenizer)))
+        load_piece_model(_MODEL.locate(str(self.path_to_tokenizer)))
 
     def measure(self, texts: Texts) -> np.ndarray:
         tokens = token_counter(_MODEL.locate(str(self.path_to_tokenizer)))(texts)

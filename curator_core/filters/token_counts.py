@@ -17,7 +17,7 @@ from curator_core.kernels import piece_text, unigram
 from curator_core.kernels.jit import Ints
 from curator_core.kernels.tries import build_trie
 from curator_core.modules.loading import once_per_version
-from curator_core.modules.piece_models import load_piece_model
+from curator_core.modules.piece_models import describe_model, load_piece_model
 
 MIRRORED_RELEASES = ("0.2.3",)
 """The releases whose normalizer and float arithmetic the kernels repeat. Any other does the counting itself."""
@@ -30,11 +30,9 @@ _Splitter = Callable[[Texts], Pieces]
 
 @once_per_version
 def token_counter(path: Path) -> Callable[[Texts], Ints]:
-    from sentencepiece.sentencepiece_model_pb2 import ModelProto
-
     processor = load_piece_model(path)
-    model = ModelProto.FromString(processor.serialized_model_proto())
-    kinds, spec = ModelProto.SentencePiece, model.normalizer_spec
+    model = describe_model(processor)
+    kinds, spec = model.SentencePiece, model.normalizer_spec
     scores: dict[int, dict[str, float]] = {kind: {} for kind in kinds.Type.values()}
     for piece in model.pieces:
         scores[piece.type][piece.piece] = piece.score

@@ -41,7 +41,7 @@ def count_tokens(ids: Ids, starts: Ints, ends: Ints, words: tuple[Bytes, Ints, I
     """The tokens of documents made of numbered words. No piece may reach across words, and no unknown start one."""
     notes = np.zeros((len(words[1]), _WIDTH), np.float32)
     lattice = np.empty((words[2] - words[1]).max(initial=0) + 1, _STEP)
-    return _count_tokens(ids, starts, ends, *words, *model, notes, lattice)
+    return _count_tokens(ids, starts, ends, *words, notes, lattice, *model)
 
 
 @inline
@@ -90,12 +90,12 @@ def _count_tokens(
     data: Bytes,
     word_starts: Ints,
     word_ends: Ints,
+    notes: NDArray[np.float32],
+    lattice: NDArray[np.void],
     pieces: Trie,
     unknown_score: np.float32,
     largest_score: float,
     byte_fallback: bool,
-    notes: NDArray[np.float32],
-    lattice: NDArray[np.void],
 ) -> Ints:
     data, pieces, lattice = borrowed(data), borrowed(pieces), borrowed(lattice)
     counts = np.empty(len(starts), np.int64)
@@ -104,7 +104,7 @@ def _count_tokens(
         for index in range(starts[row], ends[row]):
             word = ids[np.uint64(index)]
             if abs(running) < notes[word, _LIMIT]:
-                count += np.int64(notes[word, _TOKENS])
+                count += int(notes[word, _TOKENS])
                 for column in range(_PATH, _WIDTH):
                     running += notes[word, column]
                 continue

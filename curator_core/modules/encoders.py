@@ -14,7 +14,7 @@ import sentencepiece
 from curator_core.data.texts import Texts
 from curator_core.errors import UsageError, import_extra
 from curator_core.modules.loading import once_per_version
-from curator_core.modules.piece_models import load_piece_model
+from curator_core.modules.piece_models import describe_model, load_piece_model
 
 _USUAL_ENDS = ("<|endoftext|>", "<|end_of_text|>", "</s>", "<eos>", "[SEP]")
 
@@ -40,9 +40,7 @@ def load_encoder(path: Path, markers: tuple[str, ...]) -> Encoder:
 
 class _PieceEncoder(Encoder):
     def __init__(self, path: Path, markers: tuple[str, ...]) -> None:
-        from sentencepiece.sentencepiece_model_pb2 import ModelProto
-
-        model = ModelProto.FromString(load_piece_model(path).serialized_model_proto())
+        model = describe_model(load_piece_model(path))
         for piece in model.pieces:
             if piece.type == piece.USER_DEFINED and piece.piece in markers:
                 piece.type = piece.CONTROL

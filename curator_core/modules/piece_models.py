@@ -1,6 +1,8 @@
 """SentencePiece model files."""
 
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import sentencepiece
 
@@ -16,3 +18,10 @@ def load_piece_model(path: Path) -> sentencepiece.SentencePieceProcessor:
     except (OSError, RuntimeError, ValueError) as error:
         raise UsageError(f"{path} is not a SentencePiece model that can be loaded ({str(error).strip()}).") from error
     return processor
+
+
+def describe_model(processor: sentencepiece.SentencePieceProcessor) -> Any:
+    """The model's pieces and settings, as a protobuf message that can be edited."""
+    return import_module("sentencepiece.sentencepiece_model_pb2").ModelProto.FromString(
+        processor.serialized_model_proto()
+    )

@@ -14,7 +14,6 @@ from curator_core.data.batch import Batch
 from curator_core.data.texts import Texts
 from curator_core.errors import UsageError, unknown
 from curator_core.io.writers import Writer
-from curator_core.kernels.spans import gather
 from curator_core.modules.encoders import Encoder, load_encoder
 from curator_core.modules.files import File
 from curator_core.modules.outputs import OutputStep
@@ -108,4 +107,4 @@ def _id_of(encoder: Encoder, setting: str, token: str) -> int:
 class _TokenWriter(MegatronFiles):
     def write(self, batch: Batch) -> None:
         tokens = batch.note(_NOTE)
-        self.append(gather(*tokens.arrays, -1)[0].view(self._dtype), tokens.len_bytes // self._dtype.itemsize)
+        self.append(tokens.concatenated().view(self._dtype), tokens.len_bytes // self._dtype.itemsize)
