@@ -9,7 +9,6 @@ from typing import Any
 
 from curator_core.data.trail import score_column
 from curator_core.modules.base import BatchStep, Module
-from curator_core.modules.document_modifier import DocumentModifier
 from curator_core.recipe.model import Step
 from curator_core.recipe.registry import built_in_steps
 
@@ -40,12 +39,8 @@ def describe_step(step: Step, text_field: str) -> dict[str, Any]:
         "settings": _plain_settings(module),
         "rewrites": _rewritten_fields(module, text_field),
         "removes": module.removes() if isinstance(module, BatchStep) else [],
-        "redacts": bool(getattr(_inner(module), "redacts", False)),
+        "redacts": module.redacts,
     }
-
-
-def _inner(module: Module) -> Any:
-    return getattr(module, "inner", module)
 
 
 def _plain_settings(module: Module) -> dict[str, Any] | None:
@@ -80,5 +75,4 @@ def _rewritten_fields(module: Module, text_field: str) -> list[str] | None:
             return [field, field]
     if text_field in written:
         return [read[0] if read else text_field, text_field]
-    is_cleaner = isinstance(_inner(module), DocumentModifier) or "output_field" in module.settings()
-    return [read[0], written[0]] if is_cleaner and read and written else None
+    return [read[0], written[0]] if module.respells and read and written else None

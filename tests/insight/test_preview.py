@@ -17,7 +17,7 @@ from tests.support import files_in, write_jsonl
 @pytest.fixture
 def recipe(tmp_path):
     path = tmp_path / "recipe.yaml"
-    path.write_text("steps: [WordCountFilter: {min_words: 3}, ExactDuplicates, NormalizeCharacters]")
+    path.write_text("steps: [WordCountFilter: {min_words: 3}, ExactDuplicates, NormalizeCharacters, Split]")
     return path
 
 
@@ -55,6 +55,7 @@ def test_it_prints_inert_examples_and_writes_nothing(command, recipe, tmp_path, 
         "Would quarantine 1 record",
     ):
         assert expected in result.out
+    assert "Split changes" not in result.out
     assert "Keeps 2" in command("preview", recipe, "in.jsonl", "--set", "WordCountFilter.min_words=1").out
 
 
