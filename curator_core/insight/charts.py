@@ -77,14 +77,16 @@ def draw_funnel(summary: dict[str, Any]) -> str:
         background="white", font_family="sans-serif", colors=(KEPT_COLOUR, REMOVED_COLOUR), opacity=1, **sizes
     )
     chart = pygal.HorizontalStackedBar(
-        **_options(1000, 150 + 30 * len(steps)),
+        **_options(760, 130 + 28 * len(steps)),
         style=style,
         explicit_size=True,
         legend_at_bottom=True,
         legend_at_bottom_columns=2,
         truncate_label=-1,
         order_min=0,
-        max_scale=6,
+        min_scale=2,
+        margin=10,
+        max_scale=4,
         value_formatter=_short,
         x_labels=[f"Kept: {summary['kept']:,}", *labels[::-1]],
     )

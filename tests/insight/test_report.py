@@ -3,6 +3,7 @@ import os
 import re
 import shlex
 
+import fsspec
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -153,6 +154,16 @@ def test_a_large_run_is_sampled_for_examples_but_counted_in_full(run, report, tm
 def test_runs_with_nothing_to_show(run, report, tmp_path, recipe, texts):
     page = report(run(recipe, write_jsonl(tmp_path / "in.jsonl", texts)))
     assert part(page, 'id="totals"', "</div>").startswith(f"Read {len(texts)} ")
+
+
+def test_inputs_and_output_may_lie_in_an_object_store(run, command, tmp_path):
+    store, bucket = fsspec.filesystem("memory"), f"memory://{tmp_path.name}"
+    store.pipe(f"{bucket}/in.jsonl", write_jsonl(tmp_path / "in.jsonl", documents()).read_bytes())
+    run(RECIPE, f"{bucket}/in.jsonl", f"{bucket}/out")
+    assert command("report", f"{bucket}/out").code == 0
+    assert b"doc10 doc10" in store.cat(f"{bucket}/out/report.html")
+    assert "doc3 doc3 doc3" in command("why", f"{bucket}/out", "in-2", "--text").out
+    assert len(command("rejected", f"{bucket}/out").out.splitlines()) == 9
 
 
 def test_a_folder_that_is_no_output_is_refused(command, tmp_path):
