@@ -24,7 +24,7 @@ class JsonRecords(Records):
         self._strings: dict[str, Texts] = {}
         self._fields = fields
         self.parsed: list[Fields] | None = None
-        """The reader's own parse of the lines. It takes several times their memory, so it lasts until the next batch."""
+        """The reader's own parse. It can take several times the lines' memory, so it lasts until the next batch."""
         self.is_strict = False
         """Whether the lines are known to hold no NaN and no lone surrogate."""
 
