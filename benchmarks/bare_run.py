@@ -4,17 +4,19 @@ import sys
 
 from curator_core.flows.request import prepare
 from curator_core.run.job import Job, split_stages
+from curator_core.run.lock import exclusive
 from curator_core.run.plan import make_plan
 from curator_core.run.work import ShardWork, raise_failures, run_stage
 
 
 def main(recipe: str, inputs: str, output: str) -> None:
     request = prepare(recipe, inputs, output, None, None, "jsonl", [], False)
-    plan = make_plan(request.folder, request.recipe, request.files, request.invocation, overwrite=False)
-    plan.begin()
-    job = Job(request.recipe, request.folder, "jsonl", split_stages(request.recipe, has_gpu=False))
-    works = [ShardWork(shard) for shard in plan.pending]
-    run_stage(job, job.stages[0], works, lambda unit, load: load.apply(unit))
+    with exclusive(request.folder):
+        plan = make_plan(request.folder, request.recipe, request.files, request.invocation, overwrite=False)
+        plan.begin()
+        job = Job(request.recipe, request.folder, "jsonl", split_stages(request.recipe, has_gpu=False))
+        works = [ShardWork(shard) for shard in plan.pending]
+        run_stage(job, job.stages[0], works, lambda unit, load: load.apply(unit))
     raise_failures(works)
 
 
