@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from curator_core.data.batch import Batch, on_host
 from curator_core.data.records import FrameRecords, to_series
+from curator_core.data.search import is_one_of
 from curator_core.data.texts import Texts
 from curator_core.kernels.clusters import pick_survivors
 from curator_core.kernels.hashing import Hashes, first_equal, hash_spans
@@ -17,6 +18,7 @@ from curator_core.kernels.jit import Bytes, Floats, Ints
 from curator_core.modules.corpus_step import CorpusStep, Standing, column
 
 _TWIN = "twin"
+_NO_VALUE = ("", "NaN", "nan")
 _LARGEST_EXACT_FLOAT = 2**53
 
 
@@ -50,7 +52,7 @@ class Duplicates(CorpusStep):
         field = self.text_field or batch.text_field
         texts = batch.texts() if field == batch.text_field else _labels(batch, field)
         # Pages that lack a URL are not copies of each other.
-        present = np.flatnonzero(~texts.is_null() if field == batch.text_field else texts.len_bytes)
+        present = np.flatnonzero(~(texts.is_null() if field == batch.text_field else is_one_of(texts, _NO_VALUE)))
         signatures = self.signatures(texts.take(present)).view(np.uint8)
         width = signatures.shape[1]
         packed = pa.FixedSizeBinaryArray.from_buffers(pa.binary(width), len(present), [None, pa.py_buffer(signatures)])

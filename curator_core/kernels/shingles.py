@@ -18,6 +18,8 @@ _UNSPACED = re.compile(
     "[\u0e00-\u109f\u1780-\u17ff\u1950-\u19ff\u1a20-\u1aaf\u1b00-\u1b7f\ua980-\ua9df"  # South-East Asia and Tibet
     "\u2e80-\u312f\u31a0-\u31ff\u3400-\ua4cf\uf900-\ufaff\U0001b000-\U0001b2ff\U00020000-\U0003ffff]"  # Han, kana, Yi
 )
+_HAN = range(0x4E00, 0xA000)
+"""Many pages, in which each character is a word with no other spelling."""
 # Marks that writers add or leave out at will: accents, Hebrew and Arabic vowels, and variation selectors.
 _OPTIONAL_MARKS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\ufe00-\ufe0f\U000e0100-\U000e01ef]")
 
@@ -50,7 +52,10 @@ def _fill_pages(wanted: Mask) -> None:
     """Describing all of Unicode would take each worker seconds, so pages are filled as text needs them."""
     for page in np.flatnonzero(wanted & ~_is_filled).tolist():
         points = range(page << _PAGE_BITS, (page + 1) << _PAGE_BITS)
-        _table[points.start : points.stop] = np.array([_entry(chr(point)) for point in points], np.uint64)
+        if points.start in _HAN:
+            _table[points.start : points.stop, _TERM] = points
+        else:
+            _table[points.start : points.stop] = np.array([_entry(chr(point)) for point in points], np.uint64)
         _is_filled[page] = True
 
 

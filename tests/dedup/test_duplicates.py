@@ -8,6 +8,7 @@ from curator_core import Modify, Sequential
 from curator_core.datasets import DocumentDataset
 from curator_core.dedup import ExactDuplicates, FuzzyDuplicates
 from tests.dedup.corpora import edited, jaccard, mixed_corpus, outcome, page
+from tests.support import write_jsonl
 
 
 def test_exact_keeps_the_first_and_names_it():
@@ -19,6 +20,14 @@ def test_exact_keeps_the_first_and_names_it():
 @pytest.mark.parametrize("values", [["u", None, "u", None, "", ""], [2**60, None, 2**60, None, 2**60 + 1, 0]])
 def test_documents_without_the_field_are_not_copies(values):
     assert outcome(ExactDuplicates(text_field="url"), list("abcdef"), url=values)[0] == list("abdef")
+
+
+def test_no_spelling_of_a_missing_value_makes_copies(run, tmp_path):
+    values = [{}, {"url": None}, {"url": float("nan")}, {"url": ""}, {"url": "u"}, {"url": 7}]
+    path = write_jsonl(tmp_path / "in.jsonl", [{"text": str(n), **value} for n, value in enumerate(values * 2)])
+    step, expected = ExactDuplicates(text_field="url"), list("0123456789")
+    assert run(step, path).texts == expected
+    assert step(DocumentDataset.read_json(path)).to_pandas().text.tolist() == expected
 
 
 @pytest.mark.parametrize("step", [ExactDuplicates, FuzzyDuplicates])
@@ -64,6 +73,14 @@ def test_a_chain_of_small_steps_does_not_join_its_ends():
     assert 30 < len(kept) < 120
     for row, (name, _) in removed.items():
         assert int(name) not in removed and jaccard(windows[row], windows[int(name)]) > 0.55
+
+
+def test_many_variants_of_one_page_leave_one_and_a_template_leaves_all():
+    # Comparing all pairs would not come back from either.
+    body = page(0, 60)
+    assert len(outcome(FuzzyDuplicates(), [f"{body} {n}" for n in range(50_000)])[0]) == 1
+    filled = [f"{page(0, 20)} {' '.join(f'{n}x{word}' for word in range(12))}" for n in range(20_000)]
+    assert len(outcome(FuzzyDuplicates(), filled + filled[:100])[0]) == 20_000
 
 
 def test_long_unrelated_documents_stay():

@@ -171,6 +171,17 @@ def test_a_failed_resolve_resumes_without_the_earlier_steps(run, inputs, tmp_pat
     assert sorted((tmp_path / "log").read_text().splitlines()) == sorted(text[:20] for text in (X, X, Y, Z))
 
 
+def test_a_resolve_takes_up_its_finished_tasks(run, inputs, monkeypatch):
+    folder = inputs(a=[X], b=[X, Y])
+    with monkeypatch.context() as patch:
+        patch.setattr(resolution, "store_verdicts", lambda *_, **__: 1 / 0)
+        output = run(ExactDuplicates(), folder)
+    assert shard_counts(output) == (0, 0, 2)
+    for done in ("keys", "buckets", "judge"):
+        monkeypatch.setattr(ExactDuplicates, done, lambda *_: 1 / 0)
+    assert ids(run(ExactDuplicates(), folder, output.path)) == ["a-0", "b-1"]
+
+
 def test_an_input_that_is_rewritten_between_the_passes_fails_and_is_redone(run, inputs, monkeypatch):
     folder, judge = inputs(a=[X], b=[X, Y]), ExactDuplicates.judge
     with monkeypatch.context() as patch:
