@@ -39,7 +39,8 @@ class Repeats:
         return ngrams.covered_characters(self.words.ids, self.words.starts, self.words.lengths, self.n, *self.listed)
 
     def skipped_characters(self) -> Ints:
-        return ngrams.skipped_characters(*self.words.arrays, self.words.lengths, self.n, *self.listed)
+        words = self.words
+        return ngrams.skipped_characters(words.ids, words.starts, words.ends, words.lengths, self.n, *self.listed)
 
     @property
     def listed(self) -> tuple[Ids, Ids, Ints, Ints]:
@@ -63,7 +64,8 @@ def repeats(texts: Texts, splitter: Splitter, n: int) -> Repeats:
 
 
 def _find(words: Pieces, n: int, shorter: tuple[Ids, Ids, Ints, Ints]) -> Repeats:
-    places, labels, offsets, top_places, top_counts = ngrams.find_repeats(*words.arrays, n, *shorter)
+    found = ngrams.find_repeats(words.ids, words.starts, words.ends, n, *shorter)
+    places, labels, offsets, top_places, top_counts = found
     return Repeats(words, n, places, labels, offsets[:-1], offsets[1:], top_places, top_counts)
 
 

@@ -3,6 +3,7 @@
 LLVM turns the vectors into whatever instructions the processor has.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from curator_core.kernels.jit import inline, intrinsic
 
 BLOCK = 64
 NONE, ONE, ALL = np.uint64(0), np.uint64(1), np.uint64(2**64 - 1)
+signed: Callable[[Any], Any] = np.int64
+"""In a kernel, `int` would leave an unsigned number unsigned, and a constant a type of its own."""
 _BYTE, _WORD = ir.IntType(8), ir.IntType(64)
 _VECTOR = ir.VectorType(_BYTE, BLOCK)
 
@@ -37,7 +40,7 @@ def _each_byte(builder: Any, value: Any) -> Any:
     return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), BLOCK)(None))
 
 
-def _load_padded(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any, size: int) -> Any:
+def _load_padded(kind: Any, size: int, context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
     address, left = builder.gep(array.data, [arguments[1]]), builder.sub(array.nitems, arguments[1])
     spare = builder.bitcast(cgutils.alloca_once(builder, kind), address.type)
@@ -56,13 +59,13 @@ def _load_padded(context: Any, builder: Any, signature: Any, arguments: Any, kin
 @intrinsic
 def load_block(_: Any, data: Any, position: Any) -> Any:
     """The 64 bytes at `data[position]`. Those past the array's end read as zero."""
-    return _block(data, types.int64), lambda *call: _load_padded(*call, _VECTOR, BLOCK)
+    return _block(data, types.int64), lambda *call: _load_padded(_VECTOR, BLOCK, *call)
 
 
 @intrinsic
 def load8_padded(_: Any, data: Any, position: Any) -> Any:
     """The eight bytes at `data[position]` as one integer. Those past the array's end read as zero."""
-    return types.uint64(data, types.int64), lambda *call: _load_padded(*call, _WORD, 8)
+    return types.uint64(data, types.int64), lambda *call: _load_padded(_WORD, 8, *call)
 
 
 @intrinsic

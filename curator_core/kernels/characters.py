@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from curator_core.kernels.blocks import BLOCK, NONE, between, load_block, lowest
+from curator_core.kernels.blocks import BLOCK, NONE, between, load_block, lowest, signed
 from curator_core.kernels.hints import borrowed
 from curator_core.kernels.jit import Bytes, Ints, Mask, count_bits, inline, kernel
 
@@ -13,7 +13,7 @@ TABLE_SIZE = 0x40000
 @inline
 def read_utf8(data: Bytes, position: int) -> tuple[int, int]:
     """The code point at `position`, as an index into a table, and the position of the next."""
-    point = np.int64(data[np.uint64(position)])
+    point = signed(data[np.uint64(position)])
     if point < 0x80:
         return point, position + 1
     following = 1 + (point >= 0xE0) + (point >= 0xF0)

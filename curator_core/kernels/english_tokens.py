@@ -6,6 +6,7 @@ A word is held as one integer for each character: its code point, shifted past t
 import numpy as np
 from numpy.typing import NDArray
 
+from curator_core.kernels.blocks import signed
 from curator_core.kernels.characters import read_utf8
 from curator_core.kernels.hints import borrowed
 from curator_core.kernels.interning import Bounds
@@ -33,7 +34,7 @@ _A, _C, _S, _U = b"ACSU"
 
 @inline
 def _point(word: Word, index: int) -> int:
-    return np.int64(word[np.uint64(index)]) >> FLAG_BITS
+    return signed(word[np.uint64(index)]) >> FLAG_BITS
 
 
 @kernel
@@ -44,8 +45,8 @@ def _look_up(word: Word, start: int, end: int, lexicon: Ints) -> int:
     key = np.uint64(1)
     for index in range(start, end):
         key = (key + np.uint64(_point(word, index))) * np.uint64(HASH_FACTOR)
-    slot = np.int64(key >> np.uint64(64 - LEXICON_BITS))
-    while lexicon[2 * slot] and lexicon[2 * slot] != np.int64(key):
+    slot = signed(key >> np.uint64(64 - LEXICON_BITS))
+    while lexicon[2 * slot] and lexicon[2 * slot] != signed(key):
         slot += 1
     return lexicon[2 * slot + 1]
 
@@ -177,7 +178,7 @@ def _cut_exception(cuts: Mask, start: int, end: int, entry: int) -> None:
 @kernel
 def _cut(word: Word, size: int, entry: int, lexicon: Ints, cuts: Mask) -> None:
     """Mark where tokens start: peel off prefixes and suffixes, then split what is left at its infixes."""
-    start, end = np.int64(0), size
+    start, end = signed(0), size
     while start < end and not entry & EXCEPTION:
         prefix = _prefix(word, start, end)
         suffix = _suffix(word, start + prefix, end, lexicon)
@@ -208,7 +209,7 @@ def _cut(word: Word, size: int, entry: int, lexicon: Ints, cuts: Mask) -> None:
 @kernel
 def _rejoin(word: Word, size: int, lexicon: Ints, cuts: Mask) -> None:
     """Read neighbouring tokens that spell an exception, as `Dr` and `.` may after a hyphen, as that exception."""
-    start = np.int64(0)
+    start = signed(0)
     while start < size:
         following = start + 1
         while not cuts[following]:
@@ -229,14 +230,14 @@ def _split(
     word, cuts, data, lexicon = borrowed(word), borrowed(cuts), borrowed(data), borrowed(lexicon)
     offsets, written = np.zeros(len(starts) + 1, np.int64), 0
     for row in range(len(starts)):
-        position, size, others = starts[row], np.int64(0), 0
+        position, size, others = starts[row], signed(0), 0
         while position < ends[row]:
             point, position = read_utf8(data, position)
             word[size], cuts[size] = (point << FLAG_BITS) | flags[point], False
             others += flags[point] & PLAIN == 0
             size += 1
         bounds[written] = 0
-        entry = _look_up(word, np.int64(0), size, lexicon)
+        entry = _look_up(word, signed(0), size, lexicon)
         if others or entry & EXCEPTION:
             cuts[size] = True
             _cut(word, size, entry, lexicon, cuts)

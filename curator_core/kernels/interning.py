@@ -7,7 +7,7 @@ and piece `i` runs from `bounds[2 * i]` to `bounds[2 * i + 1]`, counted from the
 import numpy as np
 from numpy.typing import NDArray
 
-from curator_core.kernels.blocks import ONE, load8_padded, lowest, prefetch
+from curator_core.kernels.blocks import ONE, load8_padded, lowest, prefetch, signed
 from curator_core.kernels.hints import borrowed
 from curator_core.kernels.jit import Bytes, Ints, inline, kernel, load8
 from curator_core.kernels.spans import same_bytes
@@ -70,8 +70,8 @@ def _fill(
             row += 1
         origin, run = starts[row], min(_RUN, offsets[row + 1] - done)
         for index in range(run):
-            first = np.int64(bounds[np.uint64(2 * (done + index))])
-            start, size = origin + first, np.int64(bounds[np.uint64(2 * (done + index) + 1)]) - first
+            first = signed(bounds[np.uint64(2 * (done + index))])
+            start, size = origin + first, signed(bounds[np.uint64(2 * (done + index) + 1)]) - first
             head = load8_padded(data, start) & lowest(8 * size)
             tail = (load8_padded(data, start + 8) & lowest(8 * size - 64)) | np.uint64((size + 1) << 24)
             if size > _SHORT:
@@ -84,7 +84,7 @@ def _fill(
             head, tail, slot = heads[index], tails[index], slots[index]
             while True:
                 entry = table[slot + ONE]
-                number = np.int64(entry >> _HALF)
+                number = signed(entry >> _HALF)
                 is_alike = (table[slot] == head) & (entry & _LOW_HALF == tail)
                 if is_alike & (tail != _LOW_HALF):
                     break
@@ -113,8 +113,8 @@ def intern(data: Bytes, starts: Ints, offsets: Ints, bounds: Bounds) -> tuple[Id
     while done < len(ids):
         table, old = np.zeros(2 << bits, np.uint64), table
         _move(old, table, bits)
-        spans, old = np.empty(1 << bits, np.int64), spans
-        spans[: len(old)] = old
+        spans, known = np.empty(1 << bits, np.int64), spans
+        spans[: len(known)] = known
         done, count = _fill(data, starts, offsets, bounds, ids, spans, table, bits, done, count)
         bits += 1
     return ids, spans[0 : 2 * count : 2].copy(), spans[1 : 2 * count : 2].copy()

@@ -7,6 +7,7 @@ equal n-grams, and rising in order of first appearance). Document `row` has the 
 
 import numpy as np
 
+from curator_core.kernels.blocks import signed
 from curator_core.kernels.interning import Ids
 from curator_core.kernels.jit import Ints, kernel
 from curator_core.kernels.sequences import Values
@@ -69,18 +70,18 @@ def find_repeats(
             while keys[table[probe]] != key:
                 probe = (probe + np.uint64(1)) & wrap
             is_new = table[probe] == 0
-            label = np.uint32(table[probe] | (fresh & -np.int64(is_new)))
+            label = np.uint32(table[probe] | (fresh & -signed(is_new)))
             table[probe], new_labels[np.uint64(index)] = label, label
             counts[label] += 1
             fresh += is_new
 
-        top_place, top_count = 0, np.int64(ends[row] - start >= n)
+        top_place, top_count = 0, signed(ends[row] - start >= n)
         for index in range(size, stop):
             place, label = new_places[np.uint64(index)], new_labels[np.uint64(index)]
             new_places[np.uint64(size)], new_labels[np.uint64(size)] = place, label
             size += counts[label] > 1
             if counts[label] > top_count:
-                top_place, top_count = place, np.int64(counts[label])
+                top_place, top_count = place, signed(counts[label])
         offsets[row + 1], top_places[row], top_counts[row] = size, top_place, top_count
     return new_places[:size], new_labels[:size], offsets, top_places, top_counts
 
@@ -97,7 +98,7 @@ def covered_characters(
             if labels[index] > newest:
                 newest = labels[index]
                 continue
-            first, end = max(np.int64(places[index]), covered), places[index] + n
+            first, end = max(signed(places[index]), covered), places[index] + n
             for place in range(first, end):
                 total += lengths[ids[np.uint64(starts[row] + place)]]
             total, covered = total + min(end - first, n - 1), end
