@@ -51,13 +51,14 @@ class Arena:
         victim = VICTIMS[seed % len(VICTIMS)]
         # In dedup, a shard that failed loses to earlier survivors, so there a full disk may rightly change kept/.
         recipe = "dedup" if seed // len(VICTIMS) % 2 and victim != "disk" else "filters"
-        expected, seconds = self._reference(recipe)
+        expected, file_count = self._reference(recipe)
         chance, output = random.Random(seed), self.folder / f"out-{seed}"
         flow = self._start(recipe, output)
-        while flow.is_alive() and not (output / ".curator").exists():
-            time.sleep(0.005)
-        time.sleep(chance.uniform(0, seconds))
-        was_running = flow.is_alive()
+        # Measured in files written, the moment falls within the run however busy the machine is.
+        moment = chance.randrange(1, file_count)
+        while flow.is_alive() and _count_files(output) < moment:
+            time.sleep(0.004)
+        was_running = flow.is_alive() and not (output / "summary.json").exists()
         self._disturb(victim, flow, chance)
         first_status = self._finish(flow)
         status = self._finish(self._start(recipe, output))
@@ -82,16 +83,15 @@ class Arena:
         if victim == "disk":
             # No file can grow past a few bytes. Unlike a real full disk, this needs no privileges.
             _limit_files([flow.pid, *workers], chance.randrange(2000))
-            flow.join(chance.uniform(0.2, 1.5))
+            flow.join(chance.uniform(0.2, 1.5) if chance.random() < 0.5 else _PATIENCE)
             _limit_files([flow.pid, *workers], psutil.RLIM_INFINITY)
 
     def _reference(self, recipe):
-        """An undisturbed run's files, and how long it took from its first write to its last."""
+        """An undisturbed run's files, and how many files it leaves in all."""
         if recipe not in self._references:
-            for output in self.folder / f"warm-up-{recipe}", self.folder / f"reference-{recipe}":
-                assert self._finish(self._start(recipe, output)) == 0, (self.folder / "flows.log").read_text()
-            seconds = (output / "summary.json").stat().st_mtime - (output / ".curator/lock").stat().st_mtime
-            self._references[recipe] = Output(output).kept_bytes, seconds
+            output = self.folder / f"reference-{recipe}"
+            assert self._finish(self._start(recipe, output)) == 0, (self.folder / "flows.log").read_text()
+            self._references[recipe] = Output(output).kept_bytes, _count_files(output)
         return self._references[recipe]
 
     def _start(self, recipe, output):
@@ -122,6 +122,10 @@ def _run_flow(folder, recipe, output, server, scheduler, security):
     os.dup2(log, 2)
     with prefect_api(Server(*server)), Client(scheduler, security=security):
         curate(folder / f"{recipe}.yaml", folder / "in", output)
+
+
+def _count_files(folder):
+    return sum(len(names) for _, _, names in os.walk(folder))
 
 
 def _limit_files(pids, size):
@@ -173,7 +177,7 @@ def main():
             rounds.append(standing.play(seed))
             print(rounds[-1], flush=True)
     same, hit = sum(played.is_same for played in rounds), sum(played.was_running for played in rounds)
-    print(f"{same} of {len(rounds)} rounds gave the same bytes. In {hit}, the flow was running when disturbed.")
+    print(f"{same} of {len(rounds)} rounds gave the same bytes. In {hit}, the run was unfinished when disturbed.")
     if same < len(rounds):
         sys.exit(f"The outputs that differ are in {folder}.")
     shutil.rmtree(folder)
