@@ -160,7 +160,7 @@ def _normalize(
                     store8(output, written, np.uint64(padded if entry & PADDED else spelled))
                 else:
                     copy_bytes(output, written, pool, entry >> POOL_SHIFT, 16)
-                position, written = at + width, written + (entry & LENGTH)
+                position, written = at + width, written + (entry & LENGTH)  # type: ignore[assignment]
             if position < stop:
                 _copy_block(output, written, data, position, do_lower)
                 position, written = stop, written + stop - position
