@@ -49,7 +49,7 @@ def test_the_library_takes_pages_fragments_and_plain_text_from_another_field(ext
 
 @pytest.mark.parametrize("format", ["jsonl", "parquet"])
 def test_the_html_field_is_not_carried_into_kept(run, tmp_path, format):
-    path = write_jsonl(tmp_path / "a.jsonl", [{"id": "a", "text": "", "html": article(PARAGRAPHS[:1])}])
+    path = write_jsonl(tmp_path / "a.jsonl", [{"id": "a", "html": article(PARAGRAPHS[:1])}])
     (kept,) = run([ExtractText("resiliparse", html_field="html")], path, format=format).kept
     assert kept["text"] == PARAGRAPHS[0]
     assert "<" not in str(kept)
