@@ -13,6 +13,8 @@ from ipaddress import ip_address
 from typing import Literal, get_args
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from curator_core.data.texts import Texts
 from curator_core.kernels import pii_suspects as suspects
@@ -84,6 +86,8 @@ _DECIMAL = re.compile(rb"\+ ?[0-9]+\.[0-9]+|\+ ?[0-9]{1,3}(?:[ .][0-9]{3})*[ .]0
 _PHONE_WORDS = set(
     "tel tél phone telephone téléphone telefon telefono teléfono fax mobile cell call whatsapp".encode().split()
 )
+_PHONE_HINT = r"(?i)tel|t\xc3\xa9l|phone|fax|mobile|cell|call|whatsapp"
+_BEFORE = 32
 _VERSION_WORDS = set(b"version ver v section release build firmware".split())
 _FILLERS = set(b"number no me us at on is".split())
 _WORD_BREAKS = bytes.maketrans(b".:#=,(\"'\xc2\xa0", b" " * 10)
@@ -119,7 +123,7 @@ _IBAN = "|".join(
 
 
 def _word_before(match: Match) -> bytes:
-    words = bytes(match.string[max(match.start() - 32, 0) : match.start()]).translate(_WORD_BREAKS).lower().split()
+    words = bytes(match.string[max(match.start() - _BEFORE, 0) : match.start()]).translate(_WORD_BREAKS).lower().split()
     while words and words[-1] in _FILLERS:
         words.pop()
     return words[-1] if words else b""
@@ -131,6 +135,14 @@ def _is_public_address(match: Match) -> bool:
     except ValueError:
         return False
     return address.is_global and not address.is_multicast and _word_before(match) not in _VERSION_WORDS
+
+
+def _is_not_amount(match: Match) -> bool:
+    return not _DECIMAL.fullmatch(match[0])
+
+
+def _digits(count: int) -> str:
+    return rf"(\d\D*){{{count}}}"
 
 
 def _is_date(number: bytes) -> bool:
@@ -167,12 +179,26 @@ class _Detector:
     reach: int | None = 2
     """How far past a stretch the pattern looks. None: it begins where the stretch does, and goes on as it likes."""
 
-    def find(self, documents: list[memoryview], stretches: Ints) -> Iterator[tuple[int, int, int, int]]:
+    hint: str = ""
+    """An RE2 pattern that a stretch, with the `context` before it, must have. Arrow tests it on all of them at once."""
+    context: int = 0
+
+    def find(self, texts: Texts, stretches: Ints) -> Iterator[tuple[int, int, int, int]]:
+        if self.hint:
+            origins = texts.starts[stretches[:, 0]]
+            parts = Texts(
+                texts.data, origins + np.maximum(stretches[:, 1] - self.context, 0), origins + stretches[:, 2]
+            )
+            # A stretch may begin within a character.
+            hinted = pc.match_substring_regex(parts.to_arrow().view(pa.large_binary()), self.hint)
+            stretches = stretches[hinted.to_numpy(zero_copy_only=False)]
+        data, starts, ends = texts.data.data, texts.starts.tolist(), texts.ends.tolist()
         pattern, kind = re.compile(self.source.encode(), re.VERBOSE), KINDS.index(self.kind)
         search = pattern.match if self.reach is None else pattern.search
-        for row, start, end in struct.iter_unpack("3q", stretches.data):
+        for row, start, end in struct.iter_unpack("3q", stretches.tobytes()):
+            document = data[starts[row] : ends[row]]
             limit = sys.maxsize if self.reach is None else end + self.reach
-            while start < end and (match := search(documents[row], start, limit)):
+            while start < end and (match := search(document, start, limit)):
                 if self.confirm is None or self.confirm(match):
                     yield row, *match.span("value" if match.lastgroup == "value" else 0), kind
                     start = match.end()
@@ -182,17 +208,19 @@ class _Detector:
 
 _DETECTORS = [
     _Detector("email", suspects.ADDRESS, _EMAIL, lambda match: not _IMAGE.search(match[0])),
-    _Detector("card", suspects.NUMBER, _CARD, _is_card),
-    _Detector("card", suspects.NUMBER, _LONG_CARD, _is_card),
-    _Detector("ip_address", suspects.NUMBER, _IPV4, _is_public_address),
+    _Detector("card", suspects.NUMBER, _CARD, _is_card, hint=_digits(13)),
+    _Detector("card", suspects.NUMBER, _LONG_CARD, _is_card, hint=_digits(13)),
+    _Detector("ip_address", suspects.NUMBER, _IPV4, _is_public_address, hint=r"\.\d+\.\d+\."),
     _Detector("ip_address", suspects.HEX_GROUPS, _IPV6, _is_public_address, reach=None),
-    _Detector("phone", suspects.NUMBER, _NORTH_AMERICAN),
-    _Detector("phone", suspects.NUMBER, _INTERNATIONAL, lambda match: not _DECIMAL.fullmatch(match[0])),
-    _Detector("phone", suspects.NUMBER, _NATIONAL, _is_national_number),
-    _Detector("phone", suspects.NUMBER, _INTRODUCED, _is_introduced_number),
+    _Detector("phone", suspects.NUMBER, _NORTH_AMERICAN, hint=_digits(10)),
+    _Detector("phone", suspects.NUMBER, _INTERNATIONAL, _is_not_amount, hint=r"\+|(^|\D)00"),
+    _Detector("phone", suspects.NUMBER, _NATIONAL, _is_national_number, hint=_digits(10)),
+    _Detector("phone", suspects.NUMBER, _INTRODUCED, _is_introduced_number, hint=_PHONE_HINT, context=_BEFORE),
     _Detector("iban", suspects.ACCOUNT, _IBAN, _is_iban, reach=None),
-    _Detector("api_key", suspects.TOKEN, _API_KEY),
-    _Detector("api_key", suspects.TOKEN, _AWS_SECRET, reach=60),
+    _Detector(
+        "api_key", suspects.TOKEN, _API_KEY, hint=r"_|sk-|glpat-|A[KS]IA|AIza|ya29|GOCSPX|xox|xapp|pypi-|SG\.|eyJ"
+    ),
+    _Detector("api_key", suspects.TOKEN, _AWS_SECRET, reach=60, hint="(?i)aws_secret"),
     _Detector("api_key", suspects.LABEL, _PRIVATE_KEY, reach=None),
 ]
 
@@ -200,9 +228,8 @@ _DETECTORS = [
 def find_pii(texts: Texts, kinds: Collection[Kind]) -> tuple[Ints, Ints]:
     """The row, start and end of each finding, and the position of its kind in KINDS. Findings may overlap."""
     stretches = suspects.find_suspects(*texts.arrays)
-    by_shape = {shape: stretches[stretches[:, 0] == shape, 1:].copy() for shape in np.unique(stretches[:, 0])}
-    documents = texts.views()
+    by_shape = {shape: stretches[stretches[:, 0] == shape, 1:] for shape in np.unique(stretches[:, 0])}
     detectors = [detector for detector in _DETECTORS if detector.kind in kinds and detector.shape in by_shape]
-    found = (finding for detector in detectors for finding in detector.find(documents, by_shape[detector.shape]))
+    found = (finding for detector in detectors for finding in detector.find(texts, by_shape[detector.shape]))
     table = np.fromiter(found, (np.int64, 4))
     return table[:, :3], table[:, 3]
