@@ -81,8 +81,9 @@ def _edited_lines(batch: Batch, records: JsonRecords) -> Bytes | bytes:
 def _edit(batch: Batch, records: JsonRecords, field: str) -> tuple[Texts, Mask]:
     """A changed field's spellings, and the documents in which its value is really another."""
     values = on_host(batch.values(field))
-    spellings = encode_column(values)
     if isinstance(values, Texts) or values.dtype == STRING:
         new = Texts.of(values)
-        return spellings, new.differs_from(records.texts(field).take(batch.rows)) | new.is_null()
+        changed = new.differs_from(records.texts(field).take(batch.rows)) | new.is_null()
+        return encode_column(Texts(new.data, new.starts, np.where(changed, new.ends, new.starts), new.nulls)), changed
+    spellings = encode_column(values)
     return spellings, spellings.differs_from(encode_column(records.series(field).take(batch.rows)))
