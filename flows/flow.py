@@ -25,6 +25,7 @@ from curator_core.flows.server import prefect_api
 from curator_core.flows.ui import RunPage, warnings_in_run_log
 from curator_core.flows.wording import headline, shard_counts
 from curator_core.io.listing import Paths
+from curator_core.io.sampling import spread
 from curator_core.io.storage import refuse_credentials
 from curator_core.io.writers import OutputFormat
 from curator_core.modules.base import Module
@@ -121,6 +122,8 @@ def _execute(request: Request) -> tuple[dict[str, Any], dict[str, str]]:
     folder = request.folder
     with exclusive(folder):
         plan = make_plan(folder, request.recipe, request.files, request.invocation, request.overwrite)
+        # From here on a sample will do, and a list of 100,000 files takes 50 MB.
+        request.files = spread(request.files)
         get_run_logger().info("Shards: %d to do, %d finished earlier.", len(plan.pending), plan.reused)
         failures = compute(request, plan)
         summary = summarize(folder, plan.manifest, plan.reused)

@@ -131,14 +131,17 @@ class Location:
 
     def sizes(self) -> dict[str, int]:
         """The size of every file below this folder, by relative path."""
+        return dict(self.iter_sizes())
+
+    def iter_sizes(self) -> Iterator[tuple[str, int]]:
         if self.is_local:
-            return dict(_local_sizes(self.url, ""))
-        prefix = len(self.path) + 1
+            return _local_sizes(self.url, "")
+        prefix = f"{self.path}/"
         try:
             found = self.fs.find(self.path, detail=True)
         except FileNotFoundError:
-            return {}
-        return {path[prefix:]: info["size"] for path, info in found.items() if path.startswith(f"{self.path}/")}
+            found = {}
+        return ((path[len(prefix) :], info["size"]) for path, info in found.items() if path.startswith(prefix))
 
     def make_folder(self, private: bool = False) -> None:
         if self.is_local:

@@ -108,7 +108,8 @@ class OutputFolder:
 
     def markers(self) -> Iterator[tuple[str, Marker, bool]]:
         """Each shard that has a marker, and whether it is done."""
-        sizes = {f"{folder}/{name}": size for folder in _PUBLIC for name, size in (self.root / folder).sizes().items()}
+        # Hashes take a third of the memory that 200,000 names would.
+        present = {_key(f"{top}/{name}", size) for top in _PUBLIC for name, size in (self.root / top).iter_sizes()}
         markers = self.state / "shards"
         for name, content in markers.read_each(sorted(markers.sizes())):
             shard = name.removesuffix(".json")
@@ -116,7 +117,7 @@ class OutputFolder:
                 marker = _decode_marker(content)
             except msgspec.DecodeError:  # Cut short by a power failure.
                 continue
-            yield shard, marker, all(sizes.get(file) == size for file, size in marker.files.items())
+            yield shard, marker, all(_key(file, size) in present for file, size in marker.files.items())
 
     def remove_shard(self, shard: str, files: list[str]) -> None:
         """The marker goes last, since it is the only record of which files are ours."""
@@ -143,6 +144,10 @@ class OutputFolder:
 
     def write_failures(self, failures: dict[str, str]) -> None:
         self.write_json(self.state / "failures.json", failures)
+
+
+def _key(file: str, size: int) -> int:
+    return hash(f"{size} {file}")
 
 
 @cache
