@@ -72,7 +72,8 @@ def bare_speed(path: Path, corpus: harness.Corpus, copies: int, repeats: int) ->
 def token_rows(corpus: harness.Corpus, peers: Path | None, copies: int, repeats: int, folder: Path) -> list[list]:
     path, recipe = HUB.locate("openai-community/gpt2"), folder / "tokens.yaml"
     recipe.write_text(json.dumps({"steps": [{"WriteTokens": {"tokenizer": str(path)}}]}))
-    ours = harness.job_speed(harness.curate_run(recipe), corpus, repeats, copies)
+    # One worker, as the others are one process: two busy cores slow each other down.
+    ours = harness.job_speed(harness.curate_run(recipe, "--workers", "1"), corpus, repeats, copies)
     bare = bare_speed(path, corpus, copies, repeats)
     rows = [
         ["curate run", ours.megabytes, ours.speed, 1.0, ours.start_up.cpu_seconds],

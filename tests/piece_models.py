@@ -30,9 +30,9 @@ def trained(path, **options):
     return path
 
 
-def assembled(path, scores):
-    """A unigram model with exactly these pieces."""
-    model = ModelProto()
+def assembled(path, scores, model_type="UNIGRAM"):
+    """A model with exactly these pieces."""
+    model = ModelProto(trainer_spec={"model_type": model_type})
     model.pieces.add(piece="<unk>", type=ModelProto.SentencePiece.UNKNOWN)
     for piece, score in scores.items():
         model.pieces.add(piece=piece, score=score)

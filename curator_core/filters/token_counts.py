@@ -13,9 +13,9 @@ import sentencepiece
 
 from curator_core.data.pieces import Pieces
 from curator_core.data.texts import Texts
-from curator_core.kernels import piece_text, unigram
+from curator_core.kernels import merges, piece_text, unigram
 from curator_core.kernels.jit import Ints
-from curator_core.kernels.tries import build_trie
+from curator_core.kernels.tries import Trie, build_trie
 from curator_core.modules.loading import once_per_version
 from curator_core.modules.piece_models import describe_model, load_piece_model
 
@@ -50,7 +50,9 @@ def token_counter(path: Path) -> Callable[[Texts], Ints]:
         return partial(_count_unigram, split, _unigram(normal, list(symbols), model.trainer_spec.byte_fallback))
     # The words come normalized, and normalizing twice is not always the same as once.
     spec.precompiled_charsmap, spec.add_dummy_prefix, spec.remove_extra_whitespaces = b"", False, False
-    return partial(_count_merged, split, sentencepiece.SentencePieceProcessor(model_proto=model.SerializeToString()))
+    processor = sentencepiece.SentencePieceProcessor(model_proto=model.SerializeToString())
+    tries = _trie(_ranks(normal)), _trie(dict.fromkeys(symbols, 0.0))
+    return partial(_count_merged, split, *tries, model.trainer_spec.byte_fallback, processor)
 
 
 def count_whole(processor: sentencepiece.SentencePieceProcessor, texts: Texts) -> Ints:
@@ -81,8 +83,19 @@ def _keeps_words_apart(model: Any, scores: dict[int, dict[str, float]]) -> bool:
 def _unigram(normal: dict[str, float], symbols: list[str], byte_fallback: bool) -> unigram.Unigram:
     scores = normal | {symbol: 0.1 * (len(symbol.encode()) - 1) for symbol in symbols}
     unknown_score = np.float32(min(normal.values())) - _UNKNOWN_PENALTY
-    trie = build_trie({piece.replace(_SPACE, " ").encode(): score for piece, score in scores.items()})
-    return unigram.Unigram(trie, unknown_score, max(map(abs, [float(unknown_score), *scores.values()])), byte_fallback)
+    largest = max(map(abs, [float(unknown_score), *scores.values()]))
+    return unigram.Unigram(_trie(scores), unknown_score, largest, byte_fallback)
+
+
+def _trie(values: dict[str, float]) -> Trie:
+    return build_trie({piece.replace(_SPACE, " ").encode(): value for piece, value in values.items()})
+
+
+def _ranks(scores: dict[str, float]) -> dict[str, float]:
+    """BPE compares scores by their bits, which puts -0.0 below 0.0."""
+    bits = np.array(list(scores.values()), np.float32).view(np.int32)
+    ranks = np.unique(np.where(bits < 0, bits ^ 0x7FFFFFFF, bits), return_inverse=True)[1]
+    return dict(zip(scores, ranks.tolist(), strict=True))
 
 
 def _words(rules: piece_text.Rules, at_marks: bool, texts: Texts) -> Pieces:
@@ -95,7 +108,17 @@ def _count_unigram(split: _Splitter, model: unigram.Unigram, texts: Texts) -> In
     return unigram.count_tokens(*words.arrays, words.distinct.arrays, model)
 
 
-def _count_merged(split: _Splitter, processor: sentencepiece.SentencePieceProcessor, texts: Texts) -> Ints:
+def _count_merged(
+    split: _Splitter,
+    pieces: Trie,
+    symbols: Trie,
+    byte_fallback: bool,
+    processor: sentencepiece.SentencePieceProcessor,
+    texts: Texts,
+) -> Ints:
     """BPE merges by rank and adds no scores, so a word has the same tokens wherever it stands."""
     words = split(texts)
-    return words.sum(count_whole(processor, words.distinct))
+    counts = merges.count_merged(*words.distinct.arrays, pieces, symbols, byte_fallback)
+    left_out = np.flatnonzero(counts == merges.LEFT_OUT)
+    counts[left_out] = count_whole(processor, words.distinct.take(left_out))
+    return words.sum(counts)

@@ -92,7 +92,7 @@ def _longest_rule(units: _Units, data: Bytes, start: int, end: int) -> tuple[int
 
 
 @inline
-def _longest_symbol(symbols: Trie, data: Bytes, start: int, end: int) -> int:
+def longest_symbol(symbols: Trie, data: Bytes, start: int, end: int) -> int:
     link, taken = symbols[0]["link"], 0
     for position in range(start, end):
         byte = data[np.uint64(position)]
@@ -171,7 +171,7 @@ def _normalize(
                     after_space = (spaces >> np.uint64(count - 1)) & ONE == ONE
                     if count == BLOCK or position == end:
                         continue
-            taken = _longest_symbol(symbols, data, position, end)
+            taken = longest_symbol(symbols, data, position, end)
             replaced, first = (0, 0) if taken else _longest_rule(units, data, position, end)
             if replaced:
                 last = first

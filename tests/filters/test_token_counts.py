@@ -115,6 +115,15 @@ def test_models_full_of_near_ties(tmp_path, seed):
     assert_same_counts(assembled(tmp_path / "m.model", scores), texts)
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_merges_with_equal_scores_and_unknown_parts(tmp_path, seed):
+    generator = random.Random(seed)
+    pieces = ["▁", *("▁"[: generator.randrange(2)] + "".join(generator.choices("abé", k=1 + n % 4)) for n in range(30))]
+    scores = {piece: generator.choice([0.0, -0.0, -1, -2, 3]) for piece in pieces}
+    texts = ["".join(generator.choices("aabbé?", k=size)) for size in [*range(40), 200, 300] * 5]
+    assert_same_counts(assembled(tmp_path / "m.model", scores, "BPE"), texts)
+
+
 @pytest.mark.parametrize("options", BY_WORD)
 def test_the_normalizer_gives_the_librarys_text(tmp_path, options):
     processor = sentencepiece.SentencePieceProcessor(str(trained(tmp_path / "m.model", model_type="bpe", **options)))

@@ -5,6 +5,7 @@ import pytest
 
 from curator_core import Sequential
 from curator_core.datasets import DocumentDataset
+from curator_core.dedup import ExactDuplicates
 from curator_core.errors import UsageError
 from curator_core.shaping import Sample, Split
 from tests.support import files_in, read_records, write_jsonl
@@ -79,3 +80,10 @@ def test_without_an_output_field_the_records_are_untouched(run, tmp_path):
     output = run(Split(test=0.5, output_field=None), path)
     assert list(output.kept_bytes) == ["test/a.00000.jsonl", "train/a.00000.jsonl"]
     assert sorted(b"".join(output.kept_bytes.values()).splitlines()) == sorted(path.read_bytes().splitlines())
+
+
+def test_folders_outlast_a_step_that_needs_the_whole_corpus(run, tmp_path):
+    output = run([Split(test=0.5), ExactDuplicates()], write_jsonl(tmp_path / "a.jsonl", TEXTS[:50] * 2))
+    assert sorted(output.texts) == sorted(TEXTS[:50])
+    for split in ("train", "test"):
+        assert {record["split"] for record in read_records(output.path / f"kept/{split}/a.00000.jsonl")} == {split}
