@@ -23,9 +23,9 @@ _PEER_MEGABYTES = {"exact": 160, "fuzzy": 3}
 _BATCH_DOCUMENTS, _FILE_DOCUMENTS, _WORDS = 1000, 100_000, 20
 
 
-def curate(kind: str, folder: Path) -> Callable[[Path, Path], Command]:
+def curate(kind: str, folder: Path, *options: str) -> Callable[[Path, Path], Command]:
     (folder / f"{kind}.yaml").write_text(f"steps: [{STEPS[kind]}]")
-    return harness.curate_run(folder / f"{kind}.yaml")
+    return harness.curate_run(folder / f"{kind}.yaml", *options)
 
 
 def datatrove(kind: str, peers: Path) -> Callable[[Path, Path], Command]:
@@ -64,9 +64,9 @@ def signatures(corpus: Corpus, peers: Path | None, repeats: int) -> None:
     harness.print_table(["", "MB per CPU-second", "rensa", "Ratio"], [row])
 
 
-def whole_job(kind: str, corpus: Corpus, megabytes: float, peers: Path | None, repeats: int) -> None:
+def whole_job(kind: str, corpus: Corpus, megabytes: float, workers: int, peers: Path | None, repeats: int) -> None:
     with harness.scratch() as folder:
-        ours = harness.job_speed(curate(kind, folder), resized(corpus, megabytes), repeats)
+        ours = harness.job_speed(curate(kind, folder, "--workers", str(workers)), resized(corpus, megabytes), repeats)
     row: list[object] = [STEPS[kind], ours.megabytes, ours.start_up.cpu_seconds, ours.speed]
     if peers and kind in _PEER_MEGABYTES:
         theirs = harness.job_speed(datatrove(kind, peers), resized(corpus, _PEER_MEGABYTES[kind]), repeats)
@@ -118,13 +118,14 @@ def main() -> None:
     parser = harness.argument_parser(__doc__)
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--megabytes", type=float, default=1200, help="the size of our whole jobs")
+    parser.add_argument("--workers", type=int, default=1, help="for our whole jobs; datatrove has one")
     options = parser.parse_args()
     corpus = Corpus.load(options.corpus)
     for part in options.only:
         if part == "signatures":
             signatures(corpus, options.peers, options.repeats)
         elif part in STEPS:
-            whole_job(part, corpus, options.megabytes, options.peers, options.repeats)
+            whole_job(part, corpus, options.megabytes, options.workers, options.peers, options.repeats)
         else:
             scale(part.removeprefix("scale-"), corpus)
 
