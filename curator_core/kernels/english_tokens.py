@@ -3,6 +3,7 @@
 A word is held as one integer for each character: its code point, shifted past the flags below.
 """
 
+import numba
 import numpy as np
 from numpy.typing import NDArray
 
@@ -31,13 +32,16 @@ _APOSTROPHES, _ESSES, _SCALES = (tuple(map(ord, options)) for options in ("'’"
 _OPERATORS, _JOINERS, _PATH_STARTS = (tuple(options) for options in (b"+-*^", b":<>=/", b"/?#"))
 _A, _C, _S, _U = b"ACSU"
 
+# Left to LLVM to inline, since `inline` compiles a helper anew for each of its many calls.
+_merged = numba.njit(forceinline=True, error_model="numpy")
+
 
 @inline
 def _point(word: Word, index: int) -> int:
     return signed(word[np.uint64(index)]) >> FLAG_BITS
 
 
-@kernel
+@_merged
 def _look_up(word: Word, start: int, end: int, lexicon: Ints) -> int:
     if not 0 < end - start <= LONGEST_ENTRY:
         return 0
@@ -51,7 +55,7 @@ def _look_up(word: Word, start: int, end: int, lexicon: Ints) -> int:
     return lexicon[2 * slot + 1]
 
 
-@kernel
+@_merged
 def _dots(word: Word, start: int, stop: int, step: int) -> int:
     """The length of the run of dots from `start` towards `stop`, if there are at least two."""
     index = start
@@ -61,7 +65,7 @@ def _dots(word: Word, start: int, stop: int, step: int) -> int:
     return size if size > 1 else 0
 
 
-@kernel
+@_merged
 def _prefix(word: Word, start: int, end: int) -> int:
     first = _point(word, start)
     second = _point(word, start + 1) if start + 1 < end else 0
@@ -74,7 +78,7 @@ def _prefix(word: Word, start: int, end: int) -> int:
     return _dots(word, start, end, 1)
 
 
-@kernel
+@_merged
 def _suffix(word: Word, start: int, end: int, lexicon: Ints) -> int:
     if end - start < 2:
         return 1 if end > start and word[start] & CLOSES else 0
@@ -97,7 +101,7 @@ def _suffix(word: Word, start: int, end: int, lexicon: Ints) -> int:
     return 1 if word[end - 1] & CLOSES else 0
 
 
-@kernel
+@_merged
 def _infix(word: Word, index: int, start: int, end: int) -> int:
     point = _point(word, index)
     if word[index] & SPLITS:
@@ -125,7 +129,7 @@ def _infix(word: Word, index: int, start: int, end: int) -> int:
     return 0
 
 
-@kernel
+@_merged
 def _is_address(word: Word, start: int, end: int) -> bool:
     """Whether this is a domain or an IPv4 address, with or without a port and a path."""
     index, label, labels, numbers = start, start, 0, 0
@@ -154,7 +158,7 @@ def _is_address(word: Word, start: int, end: int) -> bool:
     return index == end or _point(word, index) in _PATH_STARTS
 
 
-@kernel
+@_merged
 def _is_url(word: Word, start: int, end: int) -> bool:
     host = start
     while host < end and word[host] & SCHEME:
@@ -169,13 +173,13 @@ def _is_url(word: Word, start: int, end: int) -> bool:
     return False
 
 
-@kernel
+@_merged
 def _cut_exception(cuts: Mask, start: int, end: int, entry: int) -> None:
     for index in range(start + 1, end):
         cuts[index] = entry & (FIRST_CUT << (index - start)) != 0
 
 
-@kernel
+@_merged
 def _cut(word: Word, size: int, entry: int, lexicon: Ints, cuts: Mask) -> None:
     """Mark where tokens start: peel off prefixes and suffixes, then split what is left at its infixes."""
     start, end = signed(0), size
@@ -206,7 +210,7 @@ def _cut(word: Word, size: int, entry: int, lexicon: Ints, cuts: Mask) -> None:
         index += max(infix, 1)
 
 
-@kernel
+@_merged
 def _rejoin(word: Word, size: int, lexicon: Ints, cuts: Mask) -> None:
     """Read neighbouring tokens that spell an exception, as `Dr` and `.` may after a hyphen, as that exception."""
     start = signed(0)
