@@ -28,6 +28,7 @@ def quieten() -> None:
     """To be called before Prefect is imported. Processes started later inherit it."""
     for name, value in _QUIET.items():
         os.environ.setdefault(name, value)
+    logging.raiseExceptions = False  # Or each log line that a lost server did not take is reported.
 
 
 def run_from_shell(

@@ -1,7 +1,7 @@
 """The output folder and its hidden state."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -65,13 +65,17 @@ class OutputFolder:
         content = msgspec.json.encode(value)
         if indent >= 0:
             content = msgspec.json.format(content, indent=indent) + b"\n"
+        self._write(target, [content])
+
+    def _write(self, target: Location, pieces: Iterable[bytes]) -> None:
         if self.root.is_local:
             staged = self.new_staged_file()
-            staged.write_bytes(content)
+            with staged.open("wb") as file:
+                file.writelines(pieces)
             Location(str(staged)).move_to(target)
         else:
             self.check_is_held()
-            target.write_bytes(content)
+            target.write_bytes(b"".join(pieces))
 
     def check_is_ours(self) -> None:
         """Refuse a folder in which a run would replace or mix with what something else wrote."""
@@ -101,7 +105,7 @@ class OutputFolder:
         return manifest
 
     def write_manifest(self, manifest: Manifest) -> None:
-        self.write_json(self.state / "manifest.json", manifest)
+        self._write(self.state / "manifest.json", _encode_in_pieces(manifest))
 
     def marker_location(self, shard: str) -> Location:
         return self.state / f"shards/{shard}.json"
@@ -144,6 +148,16 @@ class OutputFolder:
 
     def write_failures(self, failures: dict[str, str]) -> None:
         self.write_json(self.state / "failures.json", failures)
+
+
+def _encode_in_pieces(manifest: Manifest) -> Iterator[bytes]:
+    """In one piece, 100,000 sources would add 25 MB to a run's peak."""
+    fields = msgspec.structs.asdict(manifest)
+    sources = fields.pop("sources")
+    yield msgspec.json.encode(fields)[:-1] + b',"sources":['
+    for number, source in enumerate(sources):
+        yield b"," * (number > 0) + msgspec.json.encode(source)
+    yield b"]}"
 
 
 def _key(file: str, size: int) -> int:
