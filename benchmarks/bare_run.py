@@ -1,5 +1,6 @@
 """A run's work in one process, with neither Prefect nor Dask: bare_run.py RECIPE INPUT OUTPUT."""
 
+import gc
 import sys
 
 from curator_core.flows.request import prepare
@@ -10,6 +11,7 @@ from curator_core.run.work import ShardWork, raise_failures, run_stage
 
 
 def main(recipe: str, inputs: str, output: str) -> None:
+    gc.set_threshold(100_000)  # As in a worker.
     request = prepare(recipe, inputs, output, None, None, "jsonl", [], False)
     with exclusive(request.folder):
         plan = make_plan(request.folder, request.recipe, request.files, request.invocation, overwrite=False)

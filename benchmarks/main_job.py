@@ -13,6 +13,7 @@ from benchmarks.harness import (
     print_table,
     scratch,
 )
+from curator_core.flows.forkserver import _WORKER_ENVIRONMENT
 from curator_core.modules.files import File
 
 PEERS = Path(__file__).parent / "peers"
@@ -44,7 +45,10 @@ def without_steps(corpus: Corpus, peers: Path, repeats: int, suffix: str) -> Non
 def share_of_orchestration(corpus: Corpus, repeats: int) -> None:
     """Prefect and Dask are what a whole run costs beyond the same work in one bare process."""
     whole = job_speed(curate_run("main"), corpus, repeats, copies=50)
-    bare = job_speed(lambda i, o: [sys.executable, "-m", "benchmarks.bare_run", "main", i, o], corpus, repeats, 50)
+    # With a worker's allocator settings, or the bare run would be slower and the share would look smaller.
+    settings = [f"{name}={value}" for name, value in _WORKER_ENVIRONMENT.items() if name.startswith("MALLOC")]
+    script = ["env", *settings, sys.executable, "-m", "benchmarks.bare_run", "main"]
+    bare = job_speed(lambda inputs, output: [*script, inputs, output], corpus, repeats, copies=50)
     with_start_up = 1 - bare.whole.cpu_seconds / whole.whole.cpu_seconds
     print_table(
         ["MB", "Whole, CPU s", "Bare, CPU s", "Share", "Share with start-up", "Wall s", "Peak MB"],
