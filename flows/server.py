@@ -158,7 +158,7 @@ def prefect_api(started: Server | None = None) -> Iterator[None]:
                 settings.PREFECT_API_AUTH_STRING: server.auth,
                 settings.PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED: False,
                 # On loopback, a server that does not answer is gone. Prefect would try for a minute each time.
-                settings.PREFECT_CLIENT_MAX_RETRIES: 2,
+                settings.PREFECT_CLIENT_MAX_RETRIES: 1,
             }
             _bypass_proxy()
             stack.enter_context(settings.temporary_settings(updates))

@@ -20,9 +20,10 @@ def main() -> None:
     import uvicorn
     from prefect.server.api.server import create_app
 
+    from curator_core.flows.busy_database import RetryWhenBusy
     from curator_core.flows.same_origin import SameOrigin
 
-    app = SameOrigin(create_app(final=True))
+    app = SameOrigin(RetryWhenBusy(create_app(final=True)))
     server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=3))
     gc.freeze()
     gc.enable()

@@ -1,12 +1,17 @@
 """Which server a run from a shell uses, and what is left of it afterwards."""
 
+import asyncio
 import os
 import sqlite3
 from contextlib import closing
 
+import httpx
 import pytest
 from distributed import Client
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse
 
+from curator_core.flows.busy_database import RetryWhenBusy
 from curator_core.flows.local_cluster import local_cluster
 from tests.flows.processes import free_port
 from tests.support import Output, write_jsonl
@@ -50,3 +55,20 @@ def test_wrong_password_is_one_line(cli, recipe):
 def test_local_cluster_takes_no_client_without_its_key():
     with local_cluster("cpu", 1, 1) as cluster, pytest.raises(OSError):
         Client(cluster.scheduler_address.replace("tls://", "tcp://"), timeout=1, set_as_default=False)
+
+
+def test_request_that_meets_a_busy_database_is_tried_again():
+    bodies = []
+
+    async def busy_twice(scope, receive, send):
+        bodies.append(await Request(scope, receive).body())
+        await PlainTextResponse("answer", 503 if len(bodies) < 3 else 201)(scope, receive, send)
+        if len(bodies) < 3:
+            raise sqlite3.OperationalError("database is locked")
+
+    async def press_run():
+        async with httpx.AsyncClient(transport=httpx.ASGITransport(RetryWhenBusy(busy_twice))) as client:
+            return await client.post("http://127.0.0.1/", content=b"form", auth=("user", "password"))
+
+    response = asyncio.run(press_run())
+    assert (response.status_code, response.text, bodies) == (201, "answer", [b"form"] * 3)
