@@ -123,9 +123,7 @@ class _Builder:
             given = {next(iter(known)): given}
         self.labels.append(label)
         typed = {key: self._override(step, label, key, text) for key, text in self._changes.get(label, {}).items()}
-        module = settings.build(step, label, (given or {}) | typed, self._folder)
-        module.name = name
-        return module
+        return settings.build(step, label, (given or {}) | typed, self._folder)
 
     def _override(self, step: type[Module], label: str, name: str, text: str) -> Any:
         setting = settings.settings_of(step).get(name, settings.Setting(name, None, Any, None))
@@ -138,6 +136,6 @@ class _Builder:
         if setting.annotation is str or (setting.annotation == str | None and text != "null"):
             value = value if is_quoted else text
         # A path typed in a shell is relative to the shell.
-        value = settings.anchor(step, setting, value, Path.cwd())
-        self._applied.append(f"{label}.{name}={msgspec.json.encode(value).decode()}")
-        return value
+        anchored = settings.anchor(step, setting, value, Path.cwd())
+        self._applied.append(f"{label}.{name}={text if anchored == value else msgspec.json.encode(anchored).decode()}")
+        return anchored

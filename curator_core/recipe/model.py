@@ -60,10 +60,14 @@ class Recipe:
     def units(self) -> list[Unit]:
         step_labels, group_labels, units = Labeller(), Labeller(), []
         for module in self.modules:
-            steps = tuple(Step(step_labels.next(leaf.name), leaf) for leaf in module.leaves())
+            steps = tuple(Step(step_labels.next(self._name_of(leaf)), leaf) for leaf in module.leaves())
             is_group = len(steps) != 1 or steps[0].module is not module
-            units.append(Unit(group_labels.next(module.name) if is_group else steps[0].label, steps))
+            units.append(Unit(group_labels.next(self._name_of(module)) if is_group else steps[0].label, steps))
         return units
+
+    def _name_of(self, module: Module) -> str:
+        """A recipe's file knows a step by its class, and `name` may well be one of the step's settings."""
+        return module.name if self.reference is None else type(module).__name__
 
     @property
     def steps(self) -> list[Step]:

@@ -106,3 +106,18 @@ def test_shipped_recipes_load(name):
 def test_field_that_the_input_lacks_is_refused(run, tmp_path):
     with pytest.raises(UsageError, match=r"reads the field 'title'.*'id', 'text'"):
         run("steps: [{WordCountFilter: {text_field: title}}]", write_jsonl(tmp_path / "a.jsonl", ["a"]))
+
+
+def test_a_step_may_have_a_name_of_its_own(load, tmp_path):
+    (tmp_path / "own.py").write_text(
+        "from curator_core import Module\n"
+        "class Tag(Module):\n    def __init__(self, name): self.name = name\n    def call(self, dataset): ...\n"
+        "class Fixed(Module):\n    name = property(lambda self: 'fixed')\n    def call(self, dataset): ...\n"
+    )
+    steps = load("plugins: [own.py]\nsteps: [{Tag: {name: web}}, Fixed]").steps
+    assert [(step.label, step.module.name) for step in steps] == [("Tag", "web"), ("Fixed", "fixed")]
+
+
+def test_override_that_json_cannot_spell_can_be_given_again(load):
+    steps, override = "steps: [UrlsFilter]", "UrlsFilter.max_url_to_text_ratio=.inf"
+    assert load(steps, *load(steps, override).overrides).steps[0].module.max_url_to_text_ratio == float("inf")
