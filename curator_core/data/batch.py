@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from curator_core.data import cudf_bridge
 from curator_core.data.backends import Backend, backend_of
+from curator_core.data.nested import with_member
 from curator_core.data.records import FrameRecords, Records, to_series
 from curator_core.data.texts import Texts
 from curator_core.data.trail import Rejection, Trail, Unreadable, score_column
@@ -74,15 +77,22 @@ class Batch:
         """A field as it is held, as Texts or as a series of either backend."""
         if field in self.changes:
             self.changes[field] = self.changes[field].at(self.rows)
-            return self.changes[field].values
-        return self._whole(self.records.series(field)).at(self.rows).values
+            values = self.changes[field].values
+        elif parent := self._changed_parent(field):
+            return FrameRecords(pd.DataFrame({parent: to_series(on_host(self.values(parent)))})).series(field)
+        else:
+            values = self._whole(self.records.series(field)).at(self.rows).values
+        for member in self._members(field, self.changes):
+            path = member.removeprefix(f"{field}.")
+            values = with_member(to_series(on_host(values)), path, on_host(self.values(member)))
+        return values
 
     def texts(self, field: str | None = None) -> Texts:
         """A field of strings, by default the text, ready for a kernel."""
         field = field or self.text_field
         if field in self._texts:
             column = self._texts[field]
-        elif field in self.changes:
+        elif self.is_changed(field):
             column = Column(self.rows, Texts.of(on_host(self.values(field))))
         else:
             column = self._whole(self.records.texts(field))
@@ -111,7 +121,7 @@ class Batch:
 
     def text_sizes(self) -> Ints:
         """The size of each living document's text. Unchanged text is not decoded for this."""
-        return self.texts().len_bytes if self.text_field in self.changes else self.bytes_read[self.rows]
+        return self.texts().len_bytes if self.is_changed(self.text_field) else self.bytes_read[self.rows]
 
     def ids(self) -> Texts:
         return self.record_ids().take(self.rows)
@@ -122,18 +132,29 @@ class Batch:
         unnamed = np.flatnonzero(ids.is_null())
         return ids.replace(unnamed, position_ids(self.file, self.numbers[unnamed]))
 
+    def is_changed(self, field: str) -> bool:
+        """Whether a step wrote the field, or an object that holds it."""
+        return field in self.changes or self._changed_parent(field) is not None
+
     def set(self, field: str | None, values: Any) -> None:
-        """Add or replace a field, by default the text."""
+        """Add or replace a field, by default the text.
+
+        What is no string reads as null in Texts, so a null in Texts leaves such a value as it was read.
+        """
         field = field or self.text_field
         if field in self._texts and values is self._texts[field].values:
             return
+        if isinstance(values, Texts) and values.nulls is not None:
+            held = self.changes.get(field)
+            if field in self.dropped or (held is not None and not isinstance(held.values, Texts)):
+                values = values.to_series()  # What was read has been replaced, and must not come back.
         self.changes[field] = self._column(values)
-        self._texts.pop(field, None)
+        self._forget(field)
         self.dropped.discard(field)
 
     def drop(self, field: str) -> None:
         self.changes.pop(field, None)
-        self._texts.pop(field, None)
+        self._forget(field)
         self.dropped.add(field)
 
     def set_note(self, name: str, values: Any) -> None:
@@ -171,6 +192,19 @@ class Batch:
     def forget_scans(self) -> None:
         for column in self._texts.values():
             column.values.forget_scans()
+
+    def _changed_parent(self, field: str) -> str | None:
+        return next((parent for parent in self.changes if self._members(parent, [field])), None)
+
+    def _members(self, parent: str, fields: Iterable[str]) -> list[str]:
+        """Those of the fields that lie inside the object `parent`."""
+        return [field for field in fields if field.startswith(f"{parent}.") and field not in self.records.fields()]
+
+    def _forget(self, field: str) -> None:
+        self._texts.pop(field, None)
+        for columns in self._texts, self.changes:
+            for member in self._members(field, columns):
+                del columns[member]
 
     def _whole(self, values: Any) -> Column:
         return Column(np.arange(len(self.records)), values)

@@ -3,11 +3,16 @@
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from curator_core.data import cudf_bridge
 from curator_core.data.backends import backend_of
 from curator_core.data.batch import Batch, on_host
+from curator_core.data.nested import with_member
 from curator_core.data.records import FrameRecords, to_series
+from curator_core.data.texts import STRING, Texts
+
+_ARROW_STRINGS = (pd.ArrowDtype(pa.string()), pd.ArrowDtype(pa.large_string()))
 
 
 def to_frame(batch: Batch) -> Any:
@@ -20,25 +25,33 @@ def to_frame(batch: Batch) -> Any:
         stored = [field for field in batch.records.fields() if field not in batch.dropped]
         columns = {field: on_host(to_series(batch.values(field))).reset_index(drop=True) for field in stored}
         frame = pd.DataFrame(columns, pd.RangeIndex(len(batch)), copy=False)
+    on_device = backend_of(frame) == "cudf"
     for field in batch.changes:
-        values = to_series(batch.values(field))
-        _assign(frame, field, on_host(values) if backend_of(frame) == "pandas" else batch.series(field))
+        top, _, path = field.partition(".")
+        if path and field not in frame.columns and top in frame.columns:
+            objects = with_member(on_host(frame[top]), path, on_host(batch.values(field)))
+            _assign(frame, top, cudf_bridge.to_device(objects) if on_device else objects)
+        elif on_device:
+            _assign(frame, field, batch.series(field))
+        else:
+            _assign(frame, field, _in_place_of(frame.get(field), on_host(batch.values(field))))
     return frame
 
 
+def _in_place_of(stored: pd.Series | None, values: Texts | pd.Series) -> pd.Series:
+    series = to_series(values)
+    if stored is None or series.dtype != STRING:
+        return series
+    if stored.dtype in _ARROW_STRINGS:
+        return series.astype(stored.dtype)
+    if isinstance(values, Texts) and values.nulls is not None and pd.api.types.is_object_dtype(stored.dtype):
+        pairs = zip(stored.tolist(), series.tolist(), strict=True)
+        kept = [new if isinstance(new, str) or isinstance(old, str) else old for old, new in pairs]
+        return pd.Series(kept, dtype=object)
+    return series
+
+
 def _assign(frame: Any, field: str, values: Any) -> None:
-    top, *path = field.split(".")
-    if path and field not in frame.columns and top in frame.columns:
-        pairs = zip(on_host(frame[top]).tolist(), on_host(values).tolist(), strict=True)
-        field, values = top, pd.Series([_nested(parent, path, value) for parent, value in pairs], dtype=object)
-        values = cudf_bridge.to_device(values) if backend_of(frame) == "cudf" else values
     values = values.copy(deep=False)
     values.index = frame.index
     frame[field] = values
-
-
-def _nested(parent: Any, path: list[str], value: Any) -> Any:
-    if not path:
-        return value
-    parent = parent if isinstance(parent, dict) else {}
-    return {**parent, path[0]: _nested(parent.get(path[0]), path[1:], value)}

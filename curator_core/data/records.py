@@ -82,7 +82,11 @@ class TableRecords(Records):
 
     def labels(self, field: str) -> Texts:
         column = self.column(field)
-        return self.texts(field) if column is None or is_text(column.type) else super().labels(field)
+        if column is None or is_text(column.type):
+            return self.texts(field)
+        if pa.types.is_integer(column.type):
+            return Texts.of(column.cast(pa.large_string()))
+        return Texts.of([None if value is None else _label(value) for value in column.to_pylist()])
 
 
 class FrameRecords(Records):
@@ -113,6 +117,13 @@ class FrameRecords(Records):
             raise KeyError(f"There is no field {field!r}. The fields are: {', '.join(map(str, self.fields()))}.")
         values = [value.get(name) if isinstance(value, dict) else None for value in self._on_host(parent).tolist()]
         return FrameRecords(pd.DataFrame({name: pd.Series(values, dtype=object)})).series(name).infer_objects()
+
+
+def _label(value: Any) -> str:
+    try:
+        return value.decode() if isinstance(value, bytes) else str(value)
+    except UnicodeDecodeError:  # A hash or a UUID.
+        return value.hex()
 
 
 def arrow_series(column: pa.Array | pa.ChunkedArray) -> pd.Series:

@@ -25,6 +25,8 @@ class DocumentDataset:
     """Documents in a lazy Dask frame, `df`, whose partitions are pandas or cuDF frames."""
 
     def __init__(self, dataset_df: dd.DataFrame) -> None:
+        if isinstance(dataset_df, pd.DataFrame):
+            raise TypeError("DocumentDataset takes a Dask frame. For a pandas one, use DocumentDataset.from_pandas.")
         self.df = dataset_df
         self.quarantined: pd.DataFrame | None = None
         """On the result of a `read_` method: each unreadable record's file, line, cause and bytes."""

@@ -6,6 +6,7 @@ import pandas as pd
 import pyarrow as pa
 
 from curator_core.data.batch import Batch, on_host
+from curator_core.data.nested import with_column
 from curator_core.data.records import TableRecords
 from curator_core.data.texts import Texts, is_text
 from curator_core.io import json_objects
@@ -25,7 +26,7 @@ def to_table(batch: Batch, named_fields: tuple[str, ...] = ()) -> pa.Table:
     table = batch.records.table
     table = take_rows(table.drop_columns([name for name in batch.dropped if name in table.column_names]), batch.rows)
     for field in batch.changes:
-        table = _with_column(table, field, to_arrow(on_host(batch.values(field))))
+        table = with_column(table, field, to_arrow(on_host(batch.values(field))))
     # The metadata describes the columns as they were read, and pandas would apply a stored index to other rows.
     return table.replace_schema_metadata(None)
 
@@ -54,21 +55,6 @@ def json_text(values: pd.Series | pa.ChunkedArray) -> pa.Array:
     return JSON_TEXT.wrap_array(Texts(*spellings.arrays, spellings.len_bytes == 0).to_arrow())
 
 
-def _with_column(table: pa.Table, field: str, column: pa.Array | pa.ChunkedArray) -> pa.Table:
-    top, _, rest = field.partition(".")
-    if field not in table.column_names and top in table.column_names and pa.types.is_struct(table[top].type):
-        parent = table[top].combine_chunks()
-        inner = _with_column(pa.Table.from_arrays(parent.flatten(), schema=pa.schema(parent.type)), rest, column)
-        children = [child.combine_chunks() for child in inner.columns]
-        field, column = top, pa.StructArray.from_arrays(children, fields=list(inner.schema), mask=parent.is_null())
-    if field not in table.column_names:
-        return table.append_column(field, column)
-    stored = table[field].type
-    if is_text(stored) and is_text(column.type):
-        column = column.cast(stored.value_type).cast(stored) if pa.types.is_dictionary(stored) else column.cast(stored)
-    return table.set_column(table.column_names.index(field), field, column)
-
-
 def _from_json(batch: Batch, records: JsonRecords, named_fields: tuple[str, ...]) -> pa.Table:
     """A string column for each field that the recipe names, a typed one for each that it writes, and the rest as JSON.
 
@@ -81,10 +67,13 @@ def _from_json(batch: Batch, records: JsonRecords, named_fields: tuple[str, ...]
     ):
         moved = np.ones(len(batch), bool)
         if field in batch.changes:
-            columns[field] = to_arrow(on_host(batch.values(field)))
+            values = on_host(batch.values(field))
+            columns[field] = to_arrow(values)
+            if isinstance(values, Texts) and values.nulls is not None:
+                moved = ~values.nulls | ~strings_of(spellings_of(objects, field)).is_null()
         elif field not in batch.dropped:
-            is_text_field = field == batch.text_field
-            strings = batch.texts() if is_text_field else strings_of(spellings_of(objects, field))
+            is_at_hand = field == batch.text_field or batch.is_changed(field)
+            strings = batch.texts(field) if is_at_hand else strings_of(spellings_of(objects, field))
             columns[field] = (records.labels(field).take(batch.rows) if field == batch.id_field else strings).to_arrow()
             moved = ~strings.is_null()
         for row in np.flatnonzero(moved).tolist():

@@ -15,6 +15,7 @@ from curator_core.io.arrow_output import to_table
 from curator_core.io.json_records import JsonRecords
 from curator_core.io.json_values import encode_column
 from curator_core.kernels.jit import Bytes, Mask
+from curator_core.kernels.line_bounds import trim
 from curator_core.kernels.spans import gather
 
 Columns = dict[str, Texts | pd.Series | pa.ChunkedArray]
@@ -57,7 +58,9 @@ def _text(value: str) -> pa.Scalar:
 def _edited_lines(batch: Batch, records: JsonRecords) -> Bytes | bytes:
     """A record that no step changed is copied whole. In the others, so is each value that no step changed."""
     lines = records.lines.take(batch.rows)
-    if batch.changes and not batch.dropped and not any(map(records.may_have, batch.changes)):
+    only_adds = batch.changes and not batch.dropped and not any(map(records.may_have, batch.changes))
+    # After `{` alone, a comma would be one too many.
+    if only_adds and np.less(*trim(lines.data, lines.starts + 1, lines.ends - 1)).all():
         unclosed = Texts(lines.data, lines.starts, lines.ends - 1).to_arrow()
         return _with_members(unclosed, {field: on_host(batch.values(field)) for field in batch.changes}).concatenated()
     edits = [(field, *_edit(batch, records, field)) for field in batch.changes]
@@ -83,7 +86,9 @@ def _edit(batch: Batch, records: JsonRecords, field: str) -> tuple[Texts, Mask]:
     values = on_host(batch.values(field))
     if isinstance(values, Texts) or values.dtype == STRING:
         new = Texts.of(values)
-        changed = new.differs_from(records.texts(field).take(batch.rows)) | new.is_null()
+        changed = new.differs_from(records.texts(field).take(batch.rows))
+        if not isinstance(values, Texts):
+            changed |= new.is_null()
         return encode_column(Texts(new.data, new.starts, np.where(changed, new.ends, new.starts), new.nulls)), changed
     spellings = encode_column(values)
     return spellings, spellings.differs_from(encode_column(records.series(field).take(batch.rows)))

@@ -124,7 +124,7 @@ def _parse_int(spelling: str) -> int | float:
 
 def _plain(value: Any) -> Any:
     if isinstance(value, Spelled):
-        return msgspec.Raw(value.spelling)
+        return msgspec.Raw(value.spelling or "null")
     if value is pd.NA or value is pd.NaT:
         return None
     if isinstance(value, np.generic | np.ndarray):
@@ -138,6 +138,8 @@ _encode_fast = msgspec.json.Encoder(enc_hook=_plain, decimal_format="number").en
 
 
 def _encode(value: Any) -> bytes:
+    if isinstance(value, Spelled):
+        return value.spelling.encode()
     try:
         return _encode_fast(value)
     except UnicodeEncodeError:  # A lone surrogate, which only an escape can spell.

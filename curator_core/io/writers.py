@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from curator_core.data.batch import Batch
+from curator_core.data.texts import is_text
 from curator_core.io.arrow_output import to_table
 from curator_core.io.compression import compressing
 from curator_core.io.json_output import json_lines
@@ -82,9 +83,18 @@ def _padded(table: pa.Table, shared: pa.Schema, dropped: set[str]) -> pa.Table:
     return pa.table(columns | own)
 
 
+def _fits(kind: pa.DataType, stored: pa.DataType) -> bool:
+    """Arrow would also cast 5 to true or to "5", and a struct to one with fewer fields."""
+    if pa.types.is_nested(kind):
+        schemas = [pa.schema({"value": stored}), pa.schema({"value": kind})]
+        return pa.unify_schemas(schemas, promote_options="permissive") == schemas[0]
+    families = (is_text, lambda member: pa.types.is_integer(member) or pa.types.is_floating(member))
+    return kind in (stored, pa.null()) or any(is_member(kind) and is_member(stored) for is_member in families)
+
+
 def _conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
     try:
-        if set(table.column_names) == set(schema.names):
+        if set(table.column_names) == set(schema.names) and all(_fits(table[f.name].type, f.type) for f in schema):
             return table.select(schema.names).cast(schema)
     except pa.ArrowException:
         pass

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self, get_args
 
 from curator_core.data.backends import Backend, InputBackend
-from curator_core.errors import BackendError
+from curator_core.errors import BackendError, UsageError
 
 if TYPE_CHECKING:
     from curator_core.data.batch import Batch
@@ -57,9 +57,19 @@ class Module(ABC):
     def call(self, dataset: DocumentDataset) -> DocumentDataset: ...
 
     def __call__(self, dataset: DocumentDataset) -> DocumentDataset:
+        from curator_core.datasets import DocumentDataset
+
+        if not isinstance(dataset, DocumentDataset):
+            raise TypeError(
+                f"{self.name} takes a DocumentDataset, but got {type(dataset).__name__}. "
+                "DocumentDataset.from_pandas(frame) makes one."
+            )
         self.check_backend(dataset.backend)
         # `call` may assign columns to its dataset; the caller's stays as it was.
-        return self.call(type(dataset)(dataset.df.copy()))
+        result = self.call(type(dataset)(dataset.df.copy()))
+        if not isinstance(result, DocumentDataset):
+            raise UsageError(f"{self.name}.call must return a DocumentDataset, but returned {type(result).__name__}.")
+        return result
 
     def check_backend(self, backend: Backend) -> Backend:
         """Raise BackendError unless the module takes `backend`, and return the backend that it hands on."""

@@ -28,8 +28,11 @@ def apply(function: Callable[..., Any], values: Any) -> Any:
         return pd.Series(results, dtype=object).infer_objects()
     values = values.reset_index(drop=True)
     result = to_series(function(values))
+    if len(result) != len(values):
+        name = getattr(function, "__qualname__", "A batched function")
+        raise ValueError(f"{name} gave {len(result)} values for {len(values)} documents.")
     # A function that sorts or groups still labels each result with its row.
-    if isinstance(result, pd.Series) and len(result) == len(values) and result.index.sort_values().equals(values.index):
+    if isinstance(result, pd.Series) and result.index.sort_values().equals(values.index):
         return result.sort_index()
     return result
 

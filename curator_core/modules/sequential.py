@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from typing import TYPE_CHECKING, cast
 
@@ -13,15 +13,30 @@ if TYPE_CHECKING:
     from curator_core.datasets import DocumentDataset
 
 
+_Function = Callable[["DocumentDataset"], "DocumentDataset"]
+
+
+class _FunctionModule(Module):
+    """A function from dataset to dataset, which NeMo Curator's chains take too."""
+
+    def __init__(self, function: _Function) -> None:
+        if not callable(function) or isinstance(function, type):
+            raise TypeError(f"Sequential takes instances of Module and functions of a dataset, but got {function!r}.")
+        super().__init__("any", getattr(function, "__name__", type(function).__name__).strip("<>"))
+        self.function = function
+
+    def call(self, dataset: DocumentDataset) -> DocumentDataset:
+        return self.function(dataset)
+
+
 class Sequential(Module):
     """Runs modules in order, after checking the backends along the whole chain. In a recipe it is one task."""
 
-    def __init__(self, modules: Iterable[Module], name: str | None = None) -> None:
+    def __init__(self, modules: Iterable[Module | _Function], name: str | None = None) -> None:
         super().__init__("any", name)
-        self.modules = list(modules)
-        for module in self.modules:
-            if not isinstance(module, Module):
-                raise TypeError(f"Sequential takes instances of Module, but got {module!r}.")
+        self.modules = [module if isinstance(module, Module) else _FunctionModule(module) for module in modules]
+        if type(self) is Sequential:  # A generator can't be pickled.
+            self._arguments = ((self.modules, name), {})
 
     def leaves(self) -> Iterator[Module]:
         for module in self.modules:

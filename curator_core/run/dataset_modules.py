@@ -7,11 +7,12 @@ import dask
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
-from dask.dataframe.dask_expr._expr import Blockwise
+from dask.dataframe.dask_expr._expr import Assign, Blockwise
 
 from curator_core.data import cudf_bridge
 from curator_core.data.batch import Batch, on_host
 from curator_core.data.frames import to_frame
+from curator_core.data.texts import Texts
 from curator_core.datasets import DocumentDataset
 from curator_core.errors import UsageError
 from curator_core.io.device_frames import to_device_frame
@@ -50,20 +51,40 @@ class _Source:
 def run_on_batch(module: Module, batch: Batch, input_fields: tuple[str, ...]) -> None:
     """Apply the module, and record on the batch which documents it removed and which fields it changed."""
     given = _frame(batch, input_fields)
-    result = _call(module, [given])
+    # A function may change a list or dict in place, after which `given` shows the change too.
+    before = {field: _spellings(given[field]) for field in given.columns if _holds_containers(given[field])}
+    result, assigned = _call(module, [given])
     rows = _to_numpy(result.index.to_series())
     if len(np.unique(rows)) < len(rows) or not np.isin(rows, batch.rows).all():
         raise _refusal(module, "it made new rows")
     result = result.take(np.argsort(rows))
     survives = np.isin(batch.rows, rows)
-    given = given.take(np.flatnonzero(survives))
+    survivors = np.flatnonzero(survives)
+    given = given.take(survivors)
     batch.reject(~survives)
     for field in given.columns:
         if field not in result.columns:
             batch.drop(field)
     for field in result.columns:
-        if field not in given.columns or not result[field].equals(given[field]):
+        # An assigned field counts even where it stays the same, so that every batch gets the same Parquet columns.
+        is_same = field in given.columns and field not in assigned and result[field].equals(given[field])
+        if is_same and field in before:
+            old, new = before[field], _spellings(result[field])
+            is_same = old is not None and new is not None and not new.differs_from(old.take(survivors)).any()
+        if not is_same:
             batch.set(str(field), result[field])
+
+
+def _holds_containers(values: Any) -> bool:
+    is_objects = isinstance(values, pd.Series) and pd.api.types.is_object_dtype(values.dtype)
+    return is_objects and any(isinstance(value, dict | list) for value in values.tolist())
+
+
+def _spellings(values: pd.Series) -> Texts | None:
+    try:
+        return encode_column(values)
+    except TypeError:  # An object that one module hands to the next.
+        return None
 
 
 def check_is_local(module: Module, batch: Batch, input_fields: tuple[str, ...]) -> None:
@@ -71,9 +92,9 @@ def check_is_local(module: Module, batch: Batch, input_fields: tuple[str, ...]) 
     frame = _frame(batch, input_fields)
     cuts = np.unique(np.linspace(0, len(frame), 17).astype(int))
     parts = [frame.iloc[cuts[index] : cuts[index + 1]] for index in range(len(cuts) - 1)]
-    whole, in_parts = (on_host(_call(module, frames)).sort_index() for frames in ([frame], parts or [frame]))
+    whole, in_parts = (on_host(_call(module, frames)[0]).sort_index() for frames in ([frame], parts or [frame]))
     # A time stamp or a fresh id differs from call to call, and says nothing about other rows.
-    again = on_host(_call(module, [frame])).sort_index()
+    again = on_host(_call(module, [frame])[0]).sort_index()
     if not whole.index.equals(in_parts.index) or any(
         not _same(whole[name], in_parts.get(name)) and _same(whole[name], again.get(name)) for name in whole.columns
     ):
@@ -101,18 +122,20 @@ def _frame(batch: Batch, input_fields: tuple[str, ...]) -> Any:
     return to_device_frame(frame, leave_out_unfit=True) if batch.backend == "cudf" else frame
 
 
-def _call(module: Module, frames: list[Any]) -> Any:
-    """The module's result, indexed by row. Rows are followed by the index or, past a merge, by a column."""
+def _call(module: Module, frames: list[Any]) -> tuple[Any, set[str]]:
+    """The result by row, and the fields assigned. Rows are followed by the index or, past a merge, by a column."""
     if cudf_bridge.is_on_device(frames[0]):
         cudf_bridge.import_gpu_library("dask_cudf")
     with dask.config.set({"dataframe.convert-string": False, "scheduler": "synchronous"}):
         result = _graph(module, frames)
-        if result.index.name == _ROW:
-            return result.compute()
+        assigned = {key for node in result.expr.find_operations(Assign) for key in node.keys}
+        # The name may be only what a `meta` claims, while the function has numbered its rows anew.
+        if result.index.name == _ROW and (computed := result.compute()).index.name == _ROW:
+            return computed, assigned
         result = _graph(module, [frame.reset_index() for frame in frames])
         if _ROW not in result.columns:
             raise _refusal(module, "its result keeps neither the index nor the other columns of its input")
-        return result.compute().set_index(_ROW)
+        return result.compute().set_index(_ROW), assigned
 
 
 def _graph(module: Module, frames: list[Any]) -> dd.DataFrame:
@@ -120,8 +143,6 @@ def _graph(module: Module, frames: list[Any]) -> dd.DataFrame:
     source = _Source([*frames, frames[0].iloc[:0]])
     frame = dd.from_map(source, range(len(source.frames)), meta=frames[0].iloc[:0], enforce_metadata=False)
     result = module(DocumentDataset(frame))
-    if not isinstance(result, DocumentDataset):
-        raise UsageError(f"{module.name}.call must return a DocumentDataset, but returned {type(result).__name__}.")
     if source.was_read:
         raise _refusal(module, "it computes a value over the dataset")
     derived = {frame.expr._name}
