@@ -16,7 +16,11 @@ _SECTIONS = {
 
 
 def page() -> str:
-    lines = ["# Steps", "", "`scripts/write_steps_page.py` writes this page. `curate steps NAME` says more of one step."]
+    lines = [
+        "# Steps",
+        "",
+        "`scripts/write_steps_page.py` writes this page. `curate steps NAME` says more of one step.",
+    ]
     for packages, heading in _SECTIONS.items():
         lines += ["", f"## {heading}", "", "| Step | Does | Settings |", "|---|---|---|"]
         for name, step in sorted(built_in_steps().items()):
