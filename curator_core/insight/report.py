@@ -25,6 +25,7 @@ from curator_core.insight.sample import sample_of
 from curator_core.insight.tallies import Tallies, plain_cause
 from curator_core.io.storage import Location
 from curator_core.recipe.loading import RecipeSource
+from curator_core.run.folder import REPORT
 from curator_core.run.summary import current_summary
 
 _PAGE = Path(__file__).parent / "page"
@@ -43,7 +44,7 @@ def write_report(output: str | os.PathLike[str], recipe: RecipeSource | None = N
     """Write `report.html` into an output folder. `recipe` allows its own steps to be run again, for the examples."""
     run = FinishedRun(output)
     contents = _gather(run, Replay.of_run(run, recipe))
-    report = Report(run.folder.root / "report.html", contents["notes"])
+    report = Report(run.folder.root / REPORT, contents["notes"])
     staged = run.folder.new_staged_file()
     staged.write_text(_render(contents), "utf-8", "replace")
     Location(str(staged)).move_to(report.location)

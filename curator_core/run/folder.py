@@ -17,6 +17,7 @@ from curator_core.io.storage import Location
 from curator_core.run.state import FORMAT, Manifest, Marker
 
 SUMMARY = "summary.json"
+REPORT = "report.html"
 HELD = "held"
 _PUBLIC = ("kept", "ledger", "quarantine", "tokens")
 _decode_marker = msgspec.json.Decoder(Marker).decode
@@ -44,7 +45,7 @@ class OutputFolder:
     @property
     def staging(self) -> Location:
         """Made and removed with the lock. A worker that outlives its run loses its files with it, and can't commit."""
-        return self.state / f"runs/{self.run_id}"
+        return self.state / f"runs/{self.run_id or 'unlocked'}"
 
     def is_held(self) -> bool:
         return self.run_id is None or (self.staging / HELD).exists()

@@ -12,7 +12,7 @@ from curator_core.recipe.fingerprint import differences, fingerprint
 from curator_core.recipe.model import Recipe
 from curator_core.run.barrier import Barrier, corpus_state
 from curator_core.run.description import describe_step, versions
-from curator_core.run.folder import SUMMARY, OutputFolder
+from curator_core.run.folder import REPORT, SUMMARY, OutputFolder
 from curator_core.run.job import corpus_steps
 from curator_core.run.sources import Matcher, digest_range
 from curator_core.run.state import FORMAT, Invocation, Manifest, Shard, Source, shards_of
@@ -44,6 +44,8 @@ class Plan:
         self.folder.scratch.remove_folder()
         if self.pending or self.stale:
             (self.folder.root / SUMMARY).remove()
+        if self.stale:  # It quotes documents as the old output had them, perhaps before they were redacted.
+            (self.folder.root / REPORT).remove()
         if self.previous and self.stale and self.manifest.owed:
             self.folder.write_manifest(replace(self.previous, owed=self.manifest.owed))
         for shard, files in self.stale.items():

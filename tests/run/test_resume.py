@@ -189,7 +189,9 @@ def test_lost_or_cut_outputs_are_made_again_and_users_files_are_left(again):
     (output.path / "ledger/b.00000.parquet").unlink()
     assert (shards(again()), output.kept_bytes) == ((2, 0, 0), whole)
     (output.path / "kept/mine.txt").write_text("mine")
+    (output.path / "report.html").write_text("of the old output")
     again(format="parquet", overwrite=True)
+    assert not (output.path / "report.html").exists()
     assert [file.name for file in files_in(output.path / "kept")] == ["a.00000.parquet", "b.00000.parquet", "mine.txt"]
 
 
