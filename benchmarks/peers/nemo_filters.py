@@ -12,4 +12,5 @@ recipe, inputs, output = sys.argv[1:]
 steps = [ScoreFilter(getattr(filters, name)(**settings)) for name, settings in json.loads(Path(recipe).read_text())]
 # Without a cluster, which is NeMo's cheapest way to run.
 with dask.config.set(scheduler="synchronous"):
-    Sequential(steps)(DocumentDataset.read_json(inputs)).to_json(output)
+    # Read by blocks, it fails on fields that only later records have.
+    Sequential(steps)(DocumentDataset.read_json(inputs, files_per_partition=1)).to_json(output)
