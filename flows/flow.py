@@ -97,7 +97,7 @@ def conclude(make_request: Callable[[], Request]) -> State:
         return Completed(message=str(reason))
     except BaseException as error:
         if isinstance(error, KeyboardInterrupt) or progress.cancelled.is_set():
-            state = Cancelled(message="Stopped. Finished shards are kept, and running it again resumes it.")
+            state: State = Cancelled(message="Stopped. Finished shards are kept, and running it again resumes it.")
             close_tasks(context.flow_run.id, state)
             return state
         if not isinstance(error, UsageError):

@@ -111,7 +111,9 @@ def _close(client: SyncPrefectClient, run: FlowRun, run_count: int) -> None:
     if run.run_count != run_count:  # It has been retried since.
         return
     was_cancelled = run.state_type in (StateType.CANCELLING, StateType.CANCELLED)
-    state = Cancelled() if was_cancelled else Crashed(message="Its process was killed. Running it again resumes it.")
+    state: State = (
+        Cancelled() if was_cancelled else Crashed(message="Its process was killed. Running it again resumes it.")
+    )
     if run.state_type in (StateType.RUNNING, StateType.CANCELLING):
         client.set_flow_run_state(run.id, state.fresh_copy(), force=True)
     elif not was_cancelled and run.state_type != StateType.CRASHED:
