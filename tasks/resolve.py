@@ -7,8 +7,7 @@ from prefect import task
 
 from curator_core.modules.corpus_step import CorpusStep
 from curator_core.run.job import Shipment, corpus_steps
-from curator_core.run.work import may_pass
-from curator_core.tasks.stage import UNCACHED
+from curator_core.tasks.stage import RETRIED_ON_IO_ERRORS
 
 
 class Part:
@@ -18,17 +17,6 @@ class Part:
         self.name, self.shipment, self.label, self.work = name, shipment, label, work
 
 
-def _is_worth_retrying(_task: Any, _task_run: Any, state: Any) -> bool:
-    return may_pass(state.data)
-
-
-@task(
-    name="resolve",
-    task_run_name="{part.name}",
-    retries=2,
-    retry_delay_seconds=[1, 4],
-    retry_condition_fn=_is_worth_retrying,
-    **UNCACHED,
-)
+@task(name="resolve", task_run_name="{part.name}", **RETRIED_ON_IO_ERRORS)
 def resolve_part(part: Part) -> Any:
     return part.work(corpus_steps(part.shipment.open().recipe)[part.label])

@@ -12,7 +12,7 @@ from curator_core.recipe.model import Unit
 from curator_core.run.activity import noting
 from curator_core.run.job import Shipment
 from curator_core.run.state import Shard
-from curator_core.run.work import Load, ShardWork, pack_name, raise_failures, run_stage
+from curator_core.run.work import Load, ShardWork, may_pass, pack_name, raise_failures, run_stage
 
 # Prefect's default would hash every argument, which here means every document.
 UNCACHED: dict[str, Any] = {"cache_policy": NO_CACHE, "persist_result": False}
@@ -36,17 +36,18 @@ class PackFailed(ShardsFailed):
 
 
 def _is_worth_retrying(_task: Any, _task_run: Any, state: Any) -> bool:
-    return getattr(state.data, "may_succeed_later", False)
+    return getattr(state.data, "may_succeed_later", False) or may_pass(state.data)
 
 
-@task(
-    name="shards",
-    task_run_name="{pack.name}",
-    retries=2,
-    retry_delay_seconds=[1, 4],
-    retry_condition_fn=_is_worth_retrying,
+RETRIED_ON_IO_ERRORS: dict[str, Any] = {
+    "retries": 2,
+    "retry_delay_seconds": [1, 4],
+    "retry_condition_fn": _is_worth_retrying,
     **UNCACHED,
-)
+}
+
+
+@task(name="shards", task_run_name="{pack.name}", **RETRIED_ON_IO_ERRORS)
 def process_pack(pack: Pack) -> None:
     """An I/O error is retried. A failed precondition, a bad file and a step's exception would only come again."""
     job = pack.shipment.open()

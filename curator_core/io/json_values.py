@@ -67,7 +67,7 @@ def kinds_of(spellings: Texts, is_strict: bool = False) -> Kinds:
         return frozenset(kinds)
     array = _as_array(spellings)
     try:
-        values = msgspec.json.decode(array, type=list[msgspec.Raw] if "str" in kinds else list)
+        values: list[Any] = msgspec.json.decode(array, type=list[msgspec.Raw] if "str" in kinds else list)
     except msgspec.DecodeError:  # A lone surrogate, which Arrow can't hold, or a number past a float's range.
         return IRREGULAR
     if "str" in kinds:

@@ -41,7 +41,11 @@ def count_tokens(ids: Ids, starts: Ints, ends: Ints, words: tuple[Bytes, Ints, I
     """The tokens of documents made of numbered words. No piece may reach across words, and no unknown start one."""
     notes = np.zeros((len(words[1]), _WIDTH), np.float32)
     lattice = np.empty((words[2] - words[1]).max(initial=0) + 1, _STEP)
-    return _count_tokens(ids, starts, ends, *words, notes, lattice, *model)
+    data, word_starts, word_ends = words
+    pieces, unknown, largest, byte_fallback = model
+    return _count_tokens(
+        ids, starts, ends, data, word_starts, word_ends, notes, lattice, pieces, unknown, largest, byte_fallback
+    )
 
 
 @inline
