@@ -1,6 +1,7 @@
 import itertools
 import logging
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -23,6 +24,9 @@ os.environ.update(
     HF_HUB_DISABLE_TELEMETRY="1",
     AWS_EC2_METADATA_DISABLED="true",
 )
+
+# A job started in the background ignores Ctrl-C, and so would the programs that tests send it to.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # The first example of a kernel's test waits for the compiler.
 settings.register_profile(

@@ -32,7 +32,7 @@ def spelled(rows=ROWS, **dialect):
         ("a.csv", "\ufeff" + spelled(quoting=csv.QUOTE_ALL)),
         ("a.csv", "sep=;\n" + spelled(delimiter=";")),
         ("a.csv", "\n" + spelled() + ",,\n\n  \n"),
-        ("a.csv", spelled(lineterminator=",,\n")),
+        ("a.csv", spelled(lineterminator="~").replace("~", ",,\n")),
         ("a.csv", spelled(delimiter="\t")),
         ("a.tsv", spelled(delimiter="\t")),
         ("a.csv.gz", gzip.compress(spelled().encode("utf-8-sig"))),
