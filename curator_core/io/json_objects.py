@@ -35,6 +35,8 @@ def _decode_slowly(line: str) -> Fields:
             _scan(line)
             raise ValueError("the line is JSON but not an object")
         fields, end = JSONObject((line, 1), True, spelling, None, None)
+        if line.startswith("\r", end):
+            raise ValueError("its lines end in a bare carriage return, where JSON Lines needs a line feed")
         if end < len(line):
             raise json.JSONDecodeError("Extra data", line, end)
         "".join(fields).encode()

@@ -71,6 +71,7 @@ FAULTY_FILES = {
     "other.jsonl.gz": (zstd.compress(CLEAN), "holds zstd data"),
     "wide.jsonl": (CLEAN.decode().encode("utf-16"), "UTF-16"),
     "wide-unmarked.jsonl": (CLEAN.decode().encode("utf-16-le"), "UTF-16"),
+    "old-mac.jsonl": (CLEAN.replace(b"\n", b"\r"), "bare carriage return"),
     "prose.jsonl": (b"Not JSON at all.\n", "no readable record.*broken JSON"),
     "much-broken.jsonl": (CLEAN + b"{\n" * 11, "11 of 41 records are unreadable"),
 }
