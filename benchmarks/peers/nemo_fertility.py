@@ -10,6 +10,6 @@ from nemo_curator.filters import TokenizerFertilityFilter
 inputs, output, model = sys.argv[1:]
 # Without a cluster, which is NeMo's cheapest way to run.
 with dask.config.set(scheduler="synchronous"):
-    ScoreFilter(TokenizerFertilityFilter(model))(DocumentDataset.read_json(inputs, files_per_partition=1)).to_json(
-        output
-    )
+    ScoreFilter(TokenizerFertilityFilter(model))(
+        DocumentDataset.read_json(inputs, files_per_partition=1, blocksize=None)
+    ).to_json(output)

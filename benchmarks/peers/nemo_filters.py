@@ -13,4 +13,4 @@ steps = [ScoreFilter(getattr(filters, name)(**settings)) for name, settings in j
 # Without a cluster, which is NeMo's cheapest way to run.
 with dask.config.set(scheduler="synchronous"):
     # Read by blocks, it fails on fields that only later records have.
-    Sequential(steps)(DocumentDataset.read_json(inputs, files_per_partition=1)).to_json(output)
+    Sequential(steps)(DocumentDataset.read_json(inputs, files_per_partition=1, blocksize=None)).to_json(output)
