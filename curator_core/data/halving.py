@@ -10,6 +10,14 @@ from curator_core.data.batch import Batch, Column, on_host
 from curator_core.data.records import to_series
 
 
+def apply_within_memory(apply: Callable[[Batch], None], batch: Batch, gpu_use: str) -> None:
+    """`apply(batch)`, in pieces if it works on the GPU and has to."""
+    if batch.backend == "cudf" or gpu_use != "never":
+        apply_in_pieces(apply, batch)
+    else:
+        apply(batch)
+
+
 def apply_in_pieces(apply: Callable[[Batch], None], batch: Batch) -> None:
     """`apply(batch)`, or where that raises MemoryError, the same on each half, down to single documents.
 

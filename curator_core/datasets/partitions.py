@@ -14,7 +14,7 @@ from dask.dataframe.dispatch import concat, meta_nonempty
 from curator_core.data.backends import backend_of
 from curator_core.data.batch import Batch
 from curator_core.data.frames import to_frame
-from curator_core.data.halving import apply_in_pieces
+from curator_core.data.halving import apply_within_memory
 from curator_core.data.records import FrameRecords
 from curator_core.errors import unknown
 from curator_core.io.reading import BATCH_BYTES
@@ -67,10 +67,8 @@ class _Steps:
     def _process(self, frame: Any) -> Any:
         batch = Batch(FrameRecords(frame))
         for step in self.steps:
-            if len(batch) and (batch.backend == "cudf" or step.gpu_use() != "never"):
-                apply_in_pieces(step.process, batch)
-            elif len(batch):
-                step.process(batch)
+            if len(batch):
+                apply_within_memory(step.process, batch, step.gpu_use())
         return to_frame(batch) if len(batch) else None
 
 

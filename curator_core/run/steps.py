@@ -9,7 +9,7 @@ from types import ModuleType
 import numpy as np
 
 from curator_core.data.batch import Batch
-from curator_core.data.halving import apply_in_pieces
+from curator_core.data.halving import apply_within_memory
 from curator_core.errors import UsageError
 from curator_core.filters.scripts import tally_scripts
 from curator_core.modules.base import BatchStep
@@ -90,10 +90,7 @@ def _apply(step: Step, batch: Batch, input_fields: tuple[str, ...]) -> None:
         else:
             _dataset_modules().run_on_batch(step.module, piece, input_fields)
 
-    if batch.backend == "cudf" or step.module.gpu_use() != "never":
-        apply_in_pieces(apply, batch)
-    else:
-        apply(batch)
+    apply_within_memory(apply, batch, step.module.gpu_use())
 
 
 def _culprit(step: Step, batch: Batch, input_fields: tuple[str, ...]) -> str:
