@@ -14,7 +14,7 @@ from dask.utils import parse_bytes
 
 from curator_core.data.batch import Batch
 from curator_core.data.records import TableRecords, arrow_series
-from curator_core.data.texts import STRING, Texts
+from curator_core.data.texts import STRING
 from curator_core.errors import InputError, UsageError, unknown
 from curator_core.io import formats, json_values
 from curator_core.io.json_records import JsonRecords
@@ -141,8 +141,7 @@ def _survey(group: _Opaque) -> _Survey:
             survey.unreadable += [(request.name, bad.number, bad.cause, bad.raw) for bad in batch.unreadable]
             survey.skipped.update({str(rejection.rule): len(rejection.rows) for rejection in batch.trail.rejections})
             if isinstance(batch.records, JsonRecords):
-                kinds = {name: json_values.kinds_of(column) for name, column in batch.records.columns().items()}
-                survey.add_kinds(kinds, len(batch))
+                survey.add_kinds(batch.records.kinds(), len(batch))
             elif isinstance(batch.records, TableRecords) and batch.records.table.schema not in survey.schemas:
                 survey.schemas.append(batch.records.table.schema)
     return survey
@@ -176,11 +175,7 @@ class _Load:
 
     def _from_json(self, batch: Batch) -> pd.DataFrame:
         assert isinstance(batch.records, JsonRecords)
-        spellings, absent = batch.records.columns(), Texts.joined([b""] * len(batch))
-        columns = {
-            name: json_values.decode_column(spellings.get(name, absent), dtype) for name, dtype in self.stored.items()
-        }
-        return self._finish(columns, [batch])
+        return self._finish(batch.records.typed_columns(self.stored), [batch])
 
     def _from_tables(self, batches: list[Batch]) -> pd.DataFrame:
         """One frame for them all, since a batch may be a single small file."""

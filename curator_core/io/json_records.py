@@ -49,20 +49,17 @@ class JsonRecords(Records):
     def may_have(self, field: str) -> bool:
         return field in self.fields() or field.partition(".")[0] in self.fields()
 
-    def columns(self) -> dict[str, Texts]:
-        """The spellings of all top-level fields, from one pass over the lines."""
-        objects = self.parsed or list(self.objects())
-        return {field: spellings_of(objects, field) for field in self.fields()}
-
     def kinds(self) -> dict[str, json_values.Kinds]:
-        return {field: json_values.kinds_of(column, self.is_strict) for field, column in self.columns().items()}
+        """The kinds of value in each top-level field, from one pass over the lines."""
+        objects = self.parsed or list(self.objects())
+        return {field: json_values.kinds_of(_top_level(objects, field), self.is_strict) for field in self.fields()}
 
     def typed_columns(self, dtypes: dict[str, Any]) -> dict[str, pd.Series]:
         objects = self.parsed or list(self.objects())
         return {
             field: self._strings[field].to_series()
             if field in self._strings and isinstance(dtype, pd.StringDtype)
-            else json_values.decode_column(Texts.joined([fields.get(field, ABSENT) for fields in objects]), dtype)
+            else json_values.decode_column(_top_level(objects, field), dtype)
             for field, dtype in dtypes.items()
         }
 
@@ -98,4 +95,8 @@ def fields_of(objects: Iterable[Fields]) -> list[str]:
 def spellings_of(objects: list[Fields], field: str) -> Texts:
     if "." in field:
         return Texts.joined([json_objects.get(fields, field) for fields in objects])
+    return _top_level(objects, field)
+
+
+def _top_level(objects: list[Fields], field: str) -> Texts:
     return Texts.joined([fields.get(field, ABSENT) for fields in objects])

@@ -164,6 +164,11 @@ def test_empty_files_and_emptied_shards(run, tmp_path):
         assert len(chain[1](chain[0](DocumentDataset.read_json(tmp_path / "in")))) == 0
 
 
+def test_name_with_a_dot_is_not_filled_from_a_nested_object(tmp_path):
+    records = [{"text": "a", "meta.n": "flat"}, {"text": "b", "meta": {"n": "nested"}}]
+    assert parse(through_library(write_jsonl(tmp_path / "a.jsonl", records), tmp_path)) == records
+
+
 def test_dotted_text_field_reaches_into_objects(run, tmp_path):
     path = write_jsonl(tmp_path / "a.jsonl", [{"meta": {"key": 7, "body": "ab", "n": 1.5}}, {"meta.body": "cd"}])
     output = run(Modify(str.upper), path, overrides=["text_field=meta.body", "id_field=meta.key"])
