@@ -28,9 +28,10 @@ class ShardsFailed(RuntimeError):
 
 def unknown(kind: str, name: str, choices: Iterable[str]) -> UsageError:
     """An error for a misspelt name that suggests the nearest choice, or else lists them all."""
-    choices = list(choices)
-    nearest = get_close_matches(name, choices, n=1)
-    hint = f"Did you mean {nearest[0]!r}?" if nearest else f"The choices are: {', '.join(choices) or 'none'}."
+    choices = sorted(choices)
+    folded = {choice.casefold(): choice for choice in choices}
+    nearest = get_close_matches(name.casefold(), folded, n=1)
+    hint = f"Did you mean {folded[nearest[0]]!r}?" if nearest else f"The choices are: {', '.join(choices) or 'none'}."
     return UsageError(f"Unknown {kind} {name!r}. {hint}")
 
 

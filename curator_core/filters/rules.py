@@ -14,7 +14,7 @@ from curator_core.data.segmenters import segmenter_for
 from curator_core.data.texts import STRING, Texts
 from curator_core.data.tokens import Tokenizer
 from curator_core.modules.document_filter import DocumentFilter
-from curator_core.modules.functions import apply, as_mask, batched
+from curator_core.modules.functions import batched, decide
 from curator_core.modules.limits import Limit
 
 PASSED = "passed"
@@ -69,7 +69,7 @@ class RuleFilter(DocumentFilter):
         return self._verdicts(batch, field)
 
     def judge(self, batch: Batch, scores: Any, score_field: str | None, invert: bool = False) -> None:
-        failed = as_mask(apply(self.keep_document, scores)) == invert
+        failed = decide(self.keep_document, scores) == invert
         if score_field:
             batch.set(score_field, scores)
         rows, names = batch.rows, scores.astype(str).to_numpy()

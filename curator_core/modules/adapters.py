@@ -12,7 +12,7 @@ from curator_core.data.texts import STRING
 from curator_core.modules.base import BatchStep, Module
 from curator_core.modules.document_filter import DocumentFilter
 from curator_core.modules.document_modifier import DocumentModifier
-from curator_core.modules.functions import apply, as_mask, as_numbers
+from curator_core.modules.functions import apply, as_mask, as_numbers, rewrite_field
 from curator_core.modules.limits import Limit
 
 
@@ -126,7 +126,7 @@ class Modify(_Adapter):
         if isinstance(self.modifier, DocumentModifier):
             self.modifier.modify_batch(batch, self.needs()[0])
         else:
-            batch.set(self.text_field, apply(self.modifier, batch.series(self.text_field)))
+            rewrite_field(self.modifier, batch, self.text_field)
 
     def needs(self) -> list[str | None]:
         return [self.text_field or getattr(self.modifier, "text_field", None)]

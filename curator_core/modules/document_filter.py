@@ -11,7 +11,7 @@ from curator_core.data.backends import InputBackend
 from curator_core.data.batch import Batch
 from curator_core.data.texts import Texts
 from curator_core.modules.base import BatchStep
-from curator_core.modules.functions import apply, as_mask, as_numbers, batched
+from curator_core.modules.functions import apply, as_numbers, batched, decide
 from curator_core.modules.limits import Limit
 
 
@@ -68,7 +68,7 @@ class DocumentFilter(DocumentStep):
 
     def judge(self, batch: Batch, scores: Any, score_field: str | None, invert: bool = False) -> None:
         """Record the scores and reject the documents that fail."""
-        keep = as_mask(apply(self.keep_document, scores))
+        keep = decide(self.keep_document, scores)
         batch.score(as_numbers(scores))
         if score_field:
             batch.set(score_field, scores)

@@ -9,7 +9,7 @@ import pandas as pd
 from curator_core.data.batch import Batch
 from curator_core.data.texts import STRING, Texts
 from curator_core.modules.document_filter import DocumentStep
-from curator_core.modules.functions import apply, batched
+from curator_core.modules.functions import batched, rewrite_field
 
 
 @dataclass(eq=False)
@@ -26,7 +26,7 @@ class DocumentModifier(DocumentStep):
     def modify_document(self, text: Any) -> Any: ...
 
     def modify_batch(self, batch: Batch, field: str | None) -> None:
-        batch.set(field, apply(self.modify_document, batch.series(field)))
+        rewrite_field(self.modify_document, batch, field)
 
     def process(self, batch: Batch) -> None:
         self.modify_batch(batch, self.text_field)

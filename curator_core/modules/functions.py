@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pandas as pd
 
-from curator_core.data.batch import on_host
+from curator_core.data.batch import Batch, on_host
 from curator_core.data.records import to_series
 from curator_core.kernels.jit import Floats, Mask
 
@@ -29,12 +29,33 @@ def apply(function: Callable[..., Any], values: Any) -> Any:
     values = values.reset_index(drop=True)
     result = to_series(function(values))
     if len(result) != len(values):
-        name = getattr(function, "__qualname__", "A batched function")
-        raise ValueError(f"{name} gave {len(result)} values for {len(values)} documents.")
+        raise ValueError(f"{_name_of(function)} gave {len(result)} values for {len(values)} documents.")
     # A function that sorts or groups still labels each result with its row.
     if isinstance(result, pd.Series) and result.index.sort_values().equals(values.index):
         return result.sort_index()
     return result
+
+
+def rewrite_field(function: Callable[..., Any], batch: Batch, field: str | None) -> None:
+    """Set a field to the function's results. The text must stay text, or a forgotten `return` would wipe it."""
+    before = batch.series(field)
+    after = apply(function, before)
+    if field in (None, batch.text_field) and (as_mask(after.isna()) & as_mask(before.notna())).any():
+        raise ValueError(f"{_name_of(function)} returned None, where it must return the new text.")
+    batch.set(field, after)
+
+
+def decide(keep_document: Callable[..., Any], scores: Any) -> Mask:
+    """A filter's decisions. None is refused, or a forgotten `return` would reject every document."""
+    decisions = apply(keep_document, scores)
+    pairs = zip(decisions.tolist(), as_mask(scores.notna()), strict=True) if decisions.dtype == object else ()
+    if any(decision is None and has_score for decision, has_score in pairs):
+        raise ValueError(f"{_name_of(keep_document)} returned None, where it must return True or False.")
+    return as_mask(decisions)
+
+
+def _name_of(function: Callable[..., Any]) -> str:
+    return getattr(function, "__qualname__", "A function")
 
 
 def as_mask(values: Any) -> Mask:

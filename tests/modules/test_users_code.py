@@ -11,7 +11,7 @@ import pytest
 from curator_core import Filter, Modify, Module, Score, Sequential, batched
 from curator_core.data.texts import Texts
 from curator_core.datasets import DocumentDataset
-from curator_core.filters import WordCountFilter
+from curator_core.filters import DocumentFilter, WordCountFilter
 from curator_core.modifiers import TextsModifier
 from tests.support import files_in, read_records, write_jsonl
 
@@ -166,3 +166,19 @@ def test_mistakes_are_named():
             mistake(frame)
     with pytest.raises(TypeError, match="instances"):
         Sequential([WordCountFilter])
+
+
+class Forgetful(DocumentFilter):
+    def score_document(self, text):
+        return len(text)
+
+    def keep_document(self, score):
+        score > 0  # noqa: B015
+
+
+@pytest.mark.parametrize("step", [Forgetful(), Modify(lambda text: None)])
+def test_forgotten_return_fails_rather_than_wipe_the_corpus(run, tmp_path, step):
+    path = write_jsonl(tmp_path / "a.jsonl", ["some text"])
+    assert "returned None" in run(step, path).causes[0]
+    with pytest.raises(ValueError, match="returned None"):
+        step(DocumentDataset.read_json(path)).to_pandas()
