@@ -22,6 +22,7 @@ from curator_core.run.job import Job
 from curator_core.run.ledger import ledger_rows
 from curator_core.run.state import Marker, Shard
 
+_LARGE_WRITE_BYTES = 1 << 20
 MOST_FOLDERS = 1000
 """For one shard. More means a partition by something like the URL, and so a file for each document."""
 
@@ -125,7 +126,11 @@ class _Appender(io.RawIOBase):
         # Not "ab", which would start a file that was removed meanwhile again, without its beginning.
         with self._path.open("r+b", buffering=0) as file:
             file.seek(0, io.SEEK_END)
-            return file.write(content)
+            written = file.write(content)
+            if written >= _LARGE_WRITE_BYTES and hasattr(os, "posix_fadvise"):
+                # Output is not read again. Without this it fills the page cache, at the cost of fresh pages.
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+            return written
 
 
 class _Frames:

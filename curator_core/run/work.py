@@ -1,6 +1,7 @@
 """One stage of the recipe on a pack of shards, in one worker. A shard's fault stays its own."""
 
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -72,9 +73,11 @@ class ShardWork:
 class Load:
     """The batches in memory at one time. It is a plain object so that Prefect neither copies nor keeps them."""
 
-    def __init__(self, job: Job) -> None:
-        self.job = job
-        self.batches: list[tuple[ShardWork, Batch]] = []
+    def __init__(
+        self, job: Job, stage: Stage, write: Callable[[ShardWork, Batch, pa.Table | None, bool], None]
+    ) -> None:
+        self.job, self._stage, self._write = job, stage, write
+        self.batches: deque[tuple[ShardWork, Batch]] = deque()
         self.verdicts: dict[Batch, pa.Table] = {}
         self.keys: dict[Batch, pa.Table] = {}
         self.nbytes = self.records = 0
@@ -90,6 +93,11 @@ class Load:
         self.nbytes += batch.records.nbytes + sum(len(record.raw) for record in batch.unreadable)
         self.records += len(batch.records) + len(batch.unreadable)
 
+    @property
+    def is_full(self) -> bool:
+        """With no module to run, nothing is gained by holding batches."""
+        return self.nbytes >= (LOAD_BYTES if self._stage.units else 1) or self.records >= _LOAD_RECORDS
+
     def living(self) -> list[tuple[ShardWork, Batch]]:
         return [(work, batch) for work, batch in self.batches if work.error is None]
 
@@ -99,12 +107,28 @@ class Load:
 
     def apply(self, unit: Unit) -> None:
         """Run the unit on every batch, then raise if it failed on any."""
-        works = {work.shard: work for work, _ in self.living()}
-        for work, batch in self.batches:
+        failed = []
+        for _ in range(len(self.batches)):
+            work, batch = self.batches[0]
             if work.error is None:
                 with work.guarded(unit.name):
                     self._apply(unit, batch)
-        raise_failures(list(works.values()))
+                failed += [work] if work.error else []
+            # The last unit's results are written while they are in the processor's cache, and never pile up.
+            if unit is self._stage.units[-1]:
+                self._write_first()
+            else:
+                self.batches.rotate(-1)
+        raise_failures(failed)
+
+    def write_all(self) -> None:
+        while self.batches:
+            self._write_first()
+
+    def _write_first(self) -> None:
+        work, batch = self.batches.popleft()
+        batch.forget_scans()
+        self._write(work, batch, self.keys.pop(batch, None), not self.batches or self.batches[0][0] is not work)
 
     def _apply(self, unit: Unit, batch: Batch) -> None:
         if isinstance(unit, KeysUnit):
@@ -175,31 +199,31 @@ def run_stage(job: Job, stage: Stage, works: list[ShardWork], run_unit: Callable
                 elif stage.index:
                     _spill_location(job, stage.index - 1, work.shard).remove()
 
+    def write(work: ShardWork, batch: Batch, keys: pa.Table | None, is_last_held: bool) -> None:
+        if work.error is None:
+            with work.guarded("writing"):
+                output = output_of(work)
+                if isinstance(output, BarrierOutput):
+                    output.write_with_keys(batch, keys)
+                else:
+                    output.write(batch)
+        if is_last_held:
+            commit_if_read(work)
+
     def finish(load: Load) -> None:
         for unit in stage.units:
             if load.living():
                 run_unit(unit, load)
-        while load.batches:
-            work, batch = load.batches.pop(0)
-            batch.forget_scans()
-            if work.error is None:
-                with work.guarded("writing"):
-                    output = output_of(work)
-                    if isinstance(output, BarrierOutput):
-                        output.write_with_keys(batch, load.keys.pop(batch, None))
-                    else:
-                        output.write(batch)
-            if not load.batches or load.batches[0][0] is not work:
-                commit_if_read(work)
+        load.write_all()
 
-    load = Load(job)
+    load = Load(job, stage, write)
     record = cache(lambda: Barrier(job.folder, stage.phase - 1).read_record())
     for work in works:
         with work.guarded("reading"):
             for batch, verdicts in _read_spill(job, stage, work, record) if stage.index else _read_input(job, work):
-                if load.nbytes >= LOAD_BYTES or load.records >= _LOAD_RECORDS:
+                if load.is_full:
                     finish(load)
-                    load = Load(job)
+                    load = Load(job, stage, write)
                 if work.error is not None:
                     break
                 load.add(work, batch, verdicts)
