@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from curator_core.data.texts import Texts
-from curator_core.kernels import interning, sequences, spans, whitespace
+from curator_core.kernels import interning, sequences, whitespace
 from curator_core.kernels.interning import Bounds, Ids
 from curator_core.kernels.jit import Ints, Mask
 
@@ -84,7 +84,7 @@ class Pieces:
 
     def compact(self) -> Pieces:
         """With the distinct pieces copied end to end, where they fit the processor's cache."""
-        return Pieces(*self.arrays, Texts.packed(*spans.gather(*self.distinct.arrays, -1)))
+        return Pieces(*self.arrays, self.distinct.compact())
 
 
 def _lengths(texts: Texts) -> sequences.Values:

@@ -108,7 +108,7 @@ class Texts:
         """A column with other text in the given rows."""
         if not len(rows):
             return self
-        starts, ends = self.starts.copy(), self.ends.copy()
+        starts, ends, replacements = self.starts.copy(), self.ends.copy(), replacements.compact()
         starts[rows], ends[rows] = replacements.starts + len(self.data), replacements.ends + len(self.data)
         nulls = self.is_null()
         nulls[rows] = replacements.is_null()
@@ -125,9 +125,24 @@ class Texts:
         buffer = self.data.data
         return [buffer[start:end] for start, end in zip(self.starts.tolist(), self.ends.tolist(), strict=True)]
 
+    def compact(self) -> Texts:
+        """The documents end to end in a buffer that holds nothing else."""
+        if self._is_packed() and self.ends[-1] - self.starts[0] == len(self.data):
+            return self
+        return Texts.packed(*spans.gather(*self.arrays, -1), self.nulls)
+
     def concatenated(self) -> Bytes:
         """The documents end to end."""
         return self.data[self.starts[0] : self.ends[-1]] if self._is_packed() else spans.gather(*self.arrays, -1)[0]
+
+    def terminated(self, byte: int) -> Bytes:
+        """The documents end to end, each followed by the byte."""
+        are_spaced = (
+            len(self) and self.ends[-1] < len(self.data) and np.array_equal(self.starts[1:], self.ends[:-1] + 1)
+        )
+        if are_spaced and (self.data[self.ends] == byte).all():
+            return self.data[self.starts[0] : self.ends[-1] + 1]
+        return spans.gather(*self.arrays, byte)[0]
 
     def _is_packed(self) -> bool:
         return len(self) > 0 and np.array_equal(self.starts[1:], self.ends[:-1])

@@ -1,6 +1,5 @@
 """A batch's living documents as an Arrow table."""
 
-import msgspec
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -9,9 +8,9 @@ from curator_core.data.batch import Batch, on_host
 from curator_core.data.nested import with_column
 from curator_core.data.records import TableRecords
 from curator_core.data.texts import Texts, is_text
-from curator_core.io import json_objects
-from curator_core.io.json_records import JsonRecords, spellings_of
-from curator_core.io.json_values import Spelled, encode_column, strings_of
+from curator_core.io.json_objects import without
+from curator_core.io.json_records import JsonRecords
+from curator_core.io.json_values import Spelled, encode_column, first_bytes
 from curator_core.io.tables import take_rows
 
 REST_COLUMN = "other_fields"
@@ -60,8 +59,7 @@ def _from_json(batch: Batch, records: JsonRecords, named_fields: tuple[str, ...]
 
     A named field whose value is not a string stays in the JSON too, so nothing is lost.
     """
-    objects = list(map(json_objects.decode, records.lines.take(batch.rows).views()))
-    columns = {}
+    rest, columns = records.lines.take(batch.rows), {}
     for field in dict.fromkeys(
         [batch.id_field, batch.text_field, *named_fields, *batch.changes, *sorted(batch.dropped)]
     ):
@@ -70,16 +68,14 @@ def _from_json(batch: Batch, records: JsonRecords, named_fields: tuple[str, ...]
             values = on_host(batch.values(field))
             columns[field] = to_arrow(values)
             if isinstance(values, Texts) and values.nulls is not None:
-                moved = ~values.nulls | ~strings_of(spellings_of(objects, field)).is_null()
+                moved = ~values.nulls | (first_bytes(records.spellings(field))[batch.rows] == ord('"'))
         elif field not in batch.dropped:
-            is_at_hand = field == batch.text_field or batch.is_changed(field)
-            strings = batch.texts(field) if is_at_hand else strings_of(spellings_of(objects, field))
+            strings = batch.texts(field)
             columns[field] = (records.labels(field).take(batch.rows) if field == batch.id_field else strings).to_arrow()
             moved = ~strings.is_null()
-        for row in np.flatnonzero(moved).tolist():
-            json_objects.put(objects[row], field, json_objects.ABSENT)
+        rest = without(rest, field, moved)
     rest_column = REST_COLUMN
     while rest_column in columns:
         rest_column += "_"
-    columns[rest_column] = Texts.joined(list(map(msgspec.json.encode, objects))).to_arrow()
+    columns[rest_column] = rest.to_arrow()
     return pa.table(columns)

@@ -5,19 +5,19 @@ from collections.abc import Iterator
 from typing import cast
 
 import numpy as np
-import pyarrow as pa
 
 from curator_core.data.batch import Batch
 from curator_core.data.texts import Texts
 from curator_core.data.trail import Unreadable
 from curator_core.errors import InputError
-from curator_core.io import json_objects, json_values
 from curator_core.io.compression import codec_of, describe_content, misnamed, open_decompressed
-from curator_core.io.json_objects import Fields
-from curator_core.io.json_records import JsonRecords, fields_of, spellings_of
+from curator_core.io.json_checks import are_strict_objects, faults_of
+from curator_core.io.json_records import JsonRecords
+from curator_core.io.json_values import first_bytes
 from curator_core.io.lines import Lines, read_lines, split_at_lines
 from curator_core.io.reading import Request, Span, missing_text
 from curator_core.io.storage import Location
+from curator_core.kernels.jit import Ints
 from curator_core.kernels.line_bounds import trim
 
 _ARRAY_OF_OBJECTS = re.compile(rb"(\xef\xbb\xbf)?\s*\[\s*(\{|\]\s*$)")
@@ -45,7 +45,7 @@ def read(request: Request) -> Iterator[Batch]:
             else:
                 batch = _parse(item, request)
                 yield batch
-                cast(JsonRecords, batch.records).parsed = None
+                cast(JsonRecords, batch.records).forget_scans()
 
 
 def _check_head(head: bytes, name: str) -> None:
@@ -60,67 +60,39 @@ def _check_head(head: bytes, name: str) -> None:
 def _parse(lines: Lines, request: Request) -> Batch:
     trimmed = Texts(lines.texts.data, *trim(*lines.texts.arrays))
     rows = np.flatnonzero(trimmed.len_bytes)
-    causes: dict[int, str] = {}
-    objects, is_strict = _decode(trimmed.take(rows), is_utf8(lines.texts), causes)
-    texts = spellings_of(objects, request.text_field)
-    if request.text_required:
-        firsts = json_values.first_bytes(texts)
-        for position in np.flatnonzero(firsts != ord('"')).tolist():
-            causes.setdefault(position, _text_fault(request.text_field, objects[position], firsts[position]))
+    is_strict = are_strict_objects(trimmed.take(rows))
+    causes = {} if is_strict else {int(rows[place]): cause for place, cause in faults_of(trimmed.take(rows)).items()}
+
+    def sound() -> tuple[JsonRecords, Ints]:
+        good = rows[~np.isin(rows, list(causes))] if causes else rows
+        return JsonRecords(trimmed.take(good), request.text_field, lines.origin, is_strict), good
+
+    records, good = sound()
+    if request.text_required and (faults := _text_faults(records, request.text_field)):
+        causes |= {int(good[place]): cause for place, cause in faults.items()}
+        records, good = sound()
+    # Every run needs these, and the lines are still in the processor's cache.
+    records.spellings(request.id_field)
+    records.spellings(request.text_field)
     faulty = sorted(causes)
-    raws = lines.texts.take(rows[faulty]).views()
-    unreadable = [
-        Unreadable(lines.first_number + int(rows[position]), causes[position], bytes(raw))
-        for position, raw in zip(faulty, raws, strict=True)
-    ]
-    good = np.delete(np.arange(len(rows)), faulty)
-    records = JsonRecords(trimmed.take(rows[good]), None if faulty else fields_of(objects), lines.origin)
-    records.parsed, records.is_strict = None if faulty else objects, is_strict
-    records.remember(request.id_field, spellings_of(objects, request.id_field).take(good))
-    if request.text_required:
-        records.remember(request.text_field, texts.take(good), as_text=True)
+    raws = lines.texts.take(np.array(faulty, np.int64)).views()
     return Batch(
         records,
         request.text_field,
         id_field=request.id_field,
         file=request.name,
-        numbers=lines.first_number + rows[good],
-        unreadable=unreadable,
+        numbers=lines.first_number + good,
+        unreadable=[
+            Unreadable(lines.first_number + row, causes[row], bytes(raw)) for row, raw in zip(faulty, raws, strict=True)
+        ],
     )
 
 
-def is_utf8(lines: Texts) -> bool:
-    if not len(lines):
-        return True
-    try:
-        Texts(lines.data, lines.starts[:1], lines.ends[-1:]).to_arrow().validate(full=True)
-    except pa.ArrowInvalid:
-        return False
-    return True
-
-
-def _decode(lines: Texts, all_utf8: bool, causes: dict[int, str]) -> tuple[list[Fields], bool]:
-    """Each line's fields, and whether the fast parser took all. A bad line gets none, and its cause by position."""
-    views = lines.views()
-    if all_utf8:
-        try:
-            return list(map(json_objects.decode_fast, views)), True
-        except json_objects.REFUSALS:
-            pass
-    objects: list[Fields] = []
-    for position, view in enumerate(views):
-        try:
-            if not all_utf8:
-                str(view, "utf-8")
-            objects.append(json_objects.decode(view))
-        except ValueError as error:
-            is_encoding = isinstance(error, UnicodeDecodeError)
-            causes[position] = f"byte {error.start + 1} is not UTF-8" if is_encoding else str(error)  # type: ignore[attr-defined]
-            objects.append({})
-    return objects, False
-
-
-def _text_fault(text_field: str, fields: Fields, first_byte: int) -> str:
-    if not first_byte:
-        return missing_text(text_field, fields)
-    return f"the field {text_field!r} is {'null' if first_byte == ord('n') else 'not a string'}"
+def _text_faults(records: JsonRecords, field: str) -> dict[int, str]:
+    firsts, faults = first_bytes(records.spellings(field)), {}
+    for row in np.flatnonzero(firsts != ord('"')).tolist():
+        if firsts[row]:
+            faults[row] = f"the field {field!r} is {'null' if firsts[row] == ord('n') else 'not a string'}"
+        else:
+            faults[row] = missing_text(field, records.objects.fields_of(row))
+    return faults

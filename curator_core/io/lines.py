@@ -6,12 +6,17 @@ from typing import IO
 
 import numpy as np
 
+from curator_core.data.characters import count_bytes
 from curator_core.data.texts import Texts
 from curator_core.data.trail import Unreadable
 from curator_core.io.reading import MAX_BATCH_RECORDS, MAX_RECORD_BYTES, TOO_LARGE, Span
 from curator_core.io.storage import Location
+from curator_core.kernels.jit import Bytes
+from curator_core.kernels.line_bounds import line_feeds
 
 _CHUNK_BYTES = 1 << 20
+_SPARE_SHARE = 32
+"""A batch's buffer has room for the rest of most last lines."""
 
 
 @dataclass
@@ -45,28 +50,34 @@ def read_lines(stream: IO[bytes], span: Span, bounded: bool, batch_bytes: int) -
     def allowance(wanted: int, done: int = 0) -> int:
         return min(wanted, span.stop - position - done) if bounded else wanted
 
-    while block := stream.read(allowance(batch_bytes)):
-        last_line = block.rfind(b"\n") + 1
-        oversized = 0
+    while wanted := allowance(batch_bytes):
+        buffer = np.empty(wanted + wanted // _SPARE_SHARE, np.uint8)
+        block = buffer[: stream.readinto(buffer[:wanted])]  # type: ignore[attr-defined]
+        if not len(block):
+            return
+        whole = Texts.packed(block, np.array([0, len(block)]))
+        ends = line_feeds(whole.data, int(count_bytes(whole, b"\n")[0]))
+        last_line, oversized = int(ends[-1]) + 1 if len(ends) else 0, 0
         if last_line < len(block):
             rest = stream.readline(allowance(MAX_RECORD_BYTES + 1 - (len(block) - last_line), len(block)))
             if len(block) - last_line + len(rest) <= MAX_RECORD_BYTES or rest.endswith(b"\n"):
-                block += rest
+                block = _extended(buffer, len(block), rest)
+                ends = np.append(ends, len(block) - rest.endswith(b"\n"))
             else:
                 block, oversized = block[:last_line], len(block) - last_line + len(rest)
-        if block:
-            data = np.frombuffer(block, np.uint8)
-            ends = np.flatnonzero(data == 10)
-            if not block.endswith(b"\n"):
-                ends = np.append(ends, len(block))
-            starts = np.append(0, ends[:-1] + 1)
-            for first in range(0, len(ends), MAX_BATCH_RECORDS):
-                part = slice(first, first + MAX_BATCH_RECORDS)
-                yield Lines(Texts(data, starts[part], ends[part]), number + first, position if bounded else None)
-            position, number = position + len(block), number + len(ends)
+        starts = np.append(0, ends[:-1] + 1)
+        for first in range(0, len(ends), MAX_BATCH_RECORDS):
+            part = slice(first, first + MAX_BATCH_RECORDS)
+            yield Lines(Texts(block, starts[part], ends[part]), number + first, position if bounded else None)
+        position, number = position + len(block), number + len(ends)
         if oversized:
             rest = b""
             while not rest.endswith(b"\n") and (rest := stream.readline(allowance(_CHUNK_BYTES, oversized))):
                 oversized += len(rest)
             yield Unreadable(number, TOO_LARGE, offset=position, length=oversized - rest.endswith(b"\n"))
             position, number = position + oversized, number + 1
+
+
+def _extended(buffer: Bytes, size: int, rest: bytes) -> Bytes:
+    room = buffer[: size + len(rest)] if size + len(rest) <= len(buffer) else None
+    return np.concatenate([buffer[:size], np.frombuffer(rest, np.uint8)], out=room)

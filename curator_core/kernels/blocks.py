@@ -11,7 +11,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import models, register_model
 
-from curator_core.kernels.jit import inline, intrinsic
+from curator_core.kernels.jit import checked_address, inline, intrinsic
 
 BLOCK = 64
 NONE, ONE, ALL = np.uint64(0), np.uint64(1), np.uint64(2**64 - 1)
@@ -60,6 +60,17 @@ def _load_padded(kind: Any, size: int, context: Any, builder: Any, signature: An
 def load_block(_: Any, data: Any, position: Any) -> Any:
     """The 64 bytes at `data[position]`. Those past the array's end read as zero."""
     return _block(data, types.int64), lambda *call: _load_padded(_VECTOR, BLOCK, *call)
+
+
+@intrinsic
+def store_block(_: Any, data: Any, position: Any, block: Any) -> Any:
+    """Write a block to the 64 bytes at `data[position]`."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = checked_address(context, builder, signature.args[0], arguments[0], arguments[1], _WORD(BLOCK))
+        builder.store(arguments[2], builder.bitcast(address, _VECTOR.as_pointer()), align=1)
+
+    return types.void(data, types.int64, _block), generate
 
 
 @intrinsic

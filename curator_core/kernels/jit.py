@@ -33,7 +33,7 @@ def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
     return _intrinsic(definition)
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, position: Any, width: Any) -> Any:
+def checked_address(context: Any, builder: Any, array_type: Any, array: Any, position: Any, width: Any) -> Any:
     view = context.make_array(array_type)(context, builder, array)
     if context.enable_boundscheck:
         last = builder.add(position, builder.sub(width, position.type(1)))
@@ -44,7 +44,7 @@ def _address(context: Any, builder: Any, array_type: Any, array: Any, position: 
 
 
 def _word_address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    address = _address(context, builder, signature.args[0], arguments[0], arguments[1], ir.IntType(64)(8))
+    address = checked_address(context, builder, signature.args[0], arguments[0], arguments[1], ir.IntType(64)(8))
     return builder.bitcast(address, ir.IntType(64).as_pointer())
 
 
@@ -73,8 +73,8 @@ def copy_bytes(_: Any, target: Any, target_start: Any, source: Any, source_start
     """memcpy between byte arrays. Numba's own slice assignment goes a byte at a time."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        to = _address(context, builder, signature.args[0], arguments[0], arguments[1], arguments[4])
-        origin = _address(context, builder, signature.args[2], arguments[2], arguments[3], arguments[4])
+        to = checked_address(context, builder, signature.args[0], arguments[0], arguments[1], arguments[4])
+        origin = checked_address(context, builder, signature.args[2], arguments[2], arguments[3], arguments[4])
         cgutils.raw_memcpy(builder, to, origin, arguments[4], 1)
 
     return types.void(target, types.int64, source, types.int64, types.int64), generate

@@ -1,9 +1,12 @@
 """JSON string literals to UTF-8 and back, a column at a time and with no Python string in between."""
 
+from typing import Any
+
 import numpy as np
 
-from curator_core.kernels.jit import Bytes, Ints, inline, kernel, load8, store8, trailing_zeros
-from curator_core.kernels.spans import first_below, first_equal
+from curator_core.kernels.blocks import BLOCK, between, equal, load_block, lowest, store_block
+from curator_core.kernels.hints import borrowed
+from curator_core.kernels.jit import Bytes, Ints, count_bits, inline, kernel, trailing_zeros
 
 _QUOTE, _BACKSLASH, _U = b'"\\u'
 _HEX_DIGITS = np.frombuffer(b"0123456789abcdef", np.uint8)
@@ -25,7 +28,7 @@ def _hex4(data: Bytes, position: int) -> int:
 
 
 @inline
-def put_utf8(out: Bytes, size: int, point: int) -> int:
+def _put_utf8(out: Bytes, size: int, point: int) -> int:
     """Write a code point at `out[size]` and return the new size."""
     if point < 0x80:
         out[size] = point
@@ -37,10 +40,23 @@ def put_utf8(out: Bytes, size: int, point: int) -> int:
     return size + following + 1
 
 
+@inline
+def _copy_plain(out: Bytes, size: int, block: Any, special: np.uint64, position: int, end: int) -> tuple[int, int]:
+    """Copy a block up to its first special byte, and give the new position and size."""
+    store_block(out, size, block)
+    plain = min(trailing_zeros(special), end - position)
+    return position + plain, size + plain
+
+
+@inline
+def _to_escape(block: Any) -> np.uint64:
+    return between(block, 0, 31) | equal(block, _QUOTE) | equal(block, _BACKSLASH)
+
+
 @kernel
 def unescape(data: Bytes, starts: Ints, ends: Ints) -> tuple[Bytes, Ints]:
     """Decode valid JSON values that are strings; others give nothing. A lone surrogate becomes U+FFFD."""
-    out = np.empty((ends - starts).sum() + 8, np.uint8)
+    data, out = borrowed(data), np.empty((ends - starts).sum() + BLOCK, np.uint8)
     offsets = np.zeros(len(starts) + 1, np.int64)
     size = 0
     for row in range(len(starts)):
@@ -48,21 +64,11 @@ def unescape(data: Bytes, starts: Ints, ends: Ints) -> tuple[Bytes, Ints]:
         if position < end and data[position - 1] != _QUOTE:
             position = end
         while position < end:
-            while position + 8 <= end:
-                word = load8(data, position)
-                store8(out, size, word)
-                found = first_equal(word, _BACKSLASH)
-                if found:
-                    plain = trailing_zeros(found) >> 3
-                    position, size = position + plain, size + plain
-                    break
-                position, size = position + 8, size + 8
-            if position == end:
-                break
-            if data[position] != _BACKSLASH:
-                out[size] = data[position]
-                position, size = position + 1, size + 1
-            elif data[position + 1] != _U:
+            block = load_block(data, position)
+            position, size = _copy_plain(out, size, block, equal(block, _BACKSLASH), position, end)
+            if position == end or data[position] != _BACKSLASH:
+                continue
+            if data[position + 1] != _U:
                 out[size] = _UNESCAPED[data[position + 1]]
                 position, size = position + 2, size + 1
             else:
@@ -76,7 +82,7 @@ def unescape(data: Bytes, starts: Ints, ends: Ints) -> tuple[Bytes, Ints]:
                         position += 6
                     else:
                         point = 0xFFFD
-                size = put_utf8(out, size, point)
+                size = _put_utf8(out, size, point)
         offsets[row + 1] = size
     return out[:size], offsets
 
@@ -84,12 +90,11 @@ def unescape(data: Bytes, starts: Ints, ends: Ints) -> tuple[Bytes, Ints]:
 @kernel
 def escape(data: Bytes, starts: Ints, ends: Ints) -> tuple[Bytes, Ints]:
     """Each document as a JSON string, quotes included."""
-    capacity = 8
+    capacity = BLOCK
     for row in range(len(starts)):
-        text = data[starts[row] : ends[row]]
-        for index in range(len(text)):
-            capacity += 5 * (text[index] < 32) + ((text[index] == _QUOTE) | (text[index] == _BACKSLASH))
-        capacity += len(text) + 2
+        for position in range(starts[row], ends[row], BLOCK):
+            capacity += 5 * count_bits(_to_escape(load_block(data, position)) & lowest(ends[row] - position))
+        capacity += ends[row] - starts[row] + 2
     out = np.empty(capacity, np.uint8)
     offsets = np.zeros(len(starts) + 1, np.int64)
     size = 0
@@ -98,24 +103,12 @@ def escape(data: Bytes, starts: Ints, ends: Ints) -> tuple[Bytes, Ints]:
         out[size] = _QUOTE
         size += 1
         while position < end:
-            while position + 8 <= end:
-                word = load8(data, position)
-                store8(out, size, word)
-                found = first_below(word, 32) | first_equal(word, _QUOTE) | first_equal(word, _BACKSLASH)
-                if found:
-                    plain = trailing_zeros(found) >> 3
-                    position, size = position + plain, size + plain
-                    break
-                position, size = position + 8, size + 8
-            if position == end:
-                break
-            byte = data[position]
-            letter = _ESCAPE_LETTER[byte]
-            position += 1
-            if letter == 0:
-                out[size] = byte
-                size += 1
+            block = load_block(data, position)
+            position, size = _copy_plain(out, size, block, _to_escape(block), position, end)
+            if position == end or not _ESCAPE_LETTER[data[position]]:
                 continue
+            byte, position = data[position], position + 1
+            letter = _ESCAPE_LETTER[byte]
             out[size], out[size + 1] = _BACKSLASH, letter
             size += 2
             if letter == _U:

@@ -2,12 +2,25 @@
 
 import numpy as np
 
-from curator_core.kernels.jit import Bytes, Ints, inline, kernel
+from curator_core.kernels.blocks import BLOCK, equal, load_block, without_first
+from curator_core.kernels.jit import Bytes, Ints, inline, kernel, trailing_zeros
 
 
 @inline
 def _is_padding(byte: int) -> bool:
     return byte == 32 or byte == 13 or byte == 9
+
+
+@kernel
+def line_feeds(data: Bytes, count: int) -> Ints:
+    """The positions of all `count` of them."""
+    positions, found = np.empty(count, np.int64), 0
+    for position in range(0, len(data), BLOCK):
+        feeds = equal(load_block(data, position), 10)
+        while feeds:
+            positions[found] = position + trailing_zeros(feeds)
+            feeds, found = without_first(feeds), found + 1
+    return positions
 
 
 @kernel

@@ -22,7 +22,7 @@ from curator_core.kernels.character_table import (
 from curator_core.kernels.jit import (
     Bytes,
     Ints,
-    _address,
+    checked_address,
     copy_bytes,
     inline,
     intrinsic,
@@ -47,7 +47,7 @@ def normalize(data: Bytes, starts: Ints, ends: Ints, table: CharacterTable) -> t
 
 
 def _block(context: Any, builder: Any, array_type: Any, array: Any, position: Any) -> Any:
-    address = _address(context, builder, array_type, array, position, position.type(_BLOCK))
+    address = checked_address(context, builder, array_type, array, position, position.type(_BLOCK))
     return builder.bitcast(address, _VECTOR.as_pointer())
 
 

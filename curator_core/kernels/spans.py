@@ -4,21 +4,6 @@ import numpy as np
 
 from curator_core.kernels.jit import Bytes, Ints, Mask, copy_bytes, inline, kernel, load8
 
-EACH_BYTE = np.uint64(0x0101010101010101)
-HIGH_BITS = np.uint64(0x8080808080808080)
-
-
-@inline
-def first_below(word: np.uint64, limit: int) -> np.uint64:
-    """A word whose lowest set bit lies in the first byte below `limit`; zero if there is none."""
-    return (word - EACH_BYTE * np.uint64(limit)) & ~word & HIGH_BITS
-
-
-@inline
-def first_equal(word: np.uint64, byte: int) -> np.uint64:
-    """A word whose lowest set bit lies in the first byte equal to `byte`; zero if there is none."""
-    return first_below(word ^ (EACH_BYTE * np.uint64(byte)), 1)
-
 
 @inline
 def same_bytes(left: Bytes, left_start: int, right: Bytes, right_start: int, count: int) -> bool:

@@ -21,7 +21,6 @@ from curator_core.errors import InputError
 from curator_core.io.json_records import JsonRecords
 from curator_core.io.json_values import decode_column, encode_column
 from curator_core.io.storage import Location
-from curator_core.kernels.spans import gather
 from curator_core.run.barrier import Barrier, Keys, Receipt
 from curator_core.run.folder import OutputFolder
 
@@ -130,7 +129,7 @@ def _state_of_records(batch: Batch, may_point_at_input: bool) -> dict[str, Any]:
     if isinstance(records, TableRecords):
         return {"table": _without_replaced(records.table, batch)}
     assert isinstance(records, JsonRecords)
-    state, lines = {"ids": records.spellings(batch.id_field), "record_fields": records.fields()}, records.lines
+    state, lines = {"ids": records.spellings(batch.id_field)}, records.lines
     if not may_point_at_input or records.origin is None or not len(lines):
         return state | {"lines": lines}
     first, last = int(lines.starts[0]), int(lines.ends[-1])
@@ -147,7 +146,7 @@ def _without_replaced(table: pa.Table, batch: Batch) -> pa.Table:
     return table
 
 
-def _records_from(state: dict[str, Any], id_field: str, input: Location) -> Records:
+def _records_from(state: dict[str, Any], text_field: str, id_field: str, input: Location) -> Records:
     if "table" in state:
         return TableRecords(state["table"])
     lines, origin = state.get("lines"), None
@@ -159,14 +158,14 @@ def _records_from(state: dict[str, Any], id_field: str, input: Location) -> Reco
         if xxhash.xxh3_64_hexdigest(content) != digest:
             raise InputError(f"{input} changed while the run was under way. Run it again.")
         lines = Texts(np.frombuffer(content, np.uint8), starts, ends)
-    records = JsonRecords(lines, state["record_fields"], origin)
+    records = JsonRecords(lines, text_field, origin)
     records.remember(id_field, state["ids"])
     return records
 
 
 def _batch_from(state: dict[str, Any], input: Location) -> Batch:
     text_field, id_field, file = state["fields"]
-    records = _records_from(state, id_field, input)
+    records = _records_from(state, text_field, id_field, input)
     unreadable = [Unreadable(**record) for record in state["unreadable"]]
     batch = Batch(records, text_field, id_field=id_field, file=file, numbers=state["numbers"], unreadable=unreadable)
     batch.rows, batch.dropped, batch.bytes_read = state["rows"], set(state["dropped"]), state["bytes_read"]
@@ -194,7 +193,7 @@ class _Packer:
             return self._ext(_ARRAY, (value.dtype.str, value.nbytes))
         if isinstance(value, Texts):
             if len(value.data) > 1.25 * value.len_bytes.sum() + len(value):
-                value = Texts.packed(*gather(*value.arrays, -1), value.nulls)
+                value = value.compact()
             return self._ext(_TEXTS, (*value.arrays, value.nulls))
         if isinstance(value, pa.Table):
             sink = pa.BufferOutputStream()

@@ -109,6 +109,16 @@ UNREADABLE = {
 }
 
 
+@pytest.mark.parametrize(
+    "broken",
+    [[b'{"text": "a",', b'"n": 1} {"text": "b"}'], [b'{"text": "a}', b'{"} {"text": "b"}'], [b'{"text": [{}', b"{}]}"]],
+)
+def test_object_that_spans_lines_is_not_taken_for_two(run, tmp_path, broken):
+    (tmp_path / "a.jsonl").write_bytes(b"\n".join([*LINES, *broken]))
+    output = run([], tmp_path / "a.jsonl")
+    assert (output.kept, [record["line"] for record in output.quarantine]) == (RECORDS, [31, 32])
+
+
 def test_unreadable_records_are_quarantined_as_they_were(run, tmp_path):
     path = tmp_path / "a.jsonl"
     path.write_bytes(b"\n".join([*LINES[:3], b"", *UNREADABLE, *LINES[3:]]))
@@ -215,7 +225,7 @@ def test_parquet_from_json_has_one_schema_and_loses_nothing(run, tmp_path):
     schemas = {pa.parquet.read_schema(file) for file in files_in(output.path / "kept")}
     assert [schema.names for schema in schemas] == [["id", "text", "size", "other_fields"]]
     assert output.kept[0]["other_fields"].encode() == AWKWARD.split(b"\n")[0].replace(b'"text":"a b",', b"")
-    assert [(row["id"], row["other_fields"]) for row in output.kept[2:]] == [("12", '{"id":12}'), ("y", "{}")]
+    assert [(row["id"], row["other_fields"]) for row in output.kept[2:]] == [("12", '{"id": 12}'), ("y", "{}")]
 
 
 def test_folder_is_read_without_what_is_not_data(run, tmp_path):
