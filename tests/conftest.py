@@ -66,8 +66,9 @@ def scheduler():
         scheduler_kwargs={"dashboard": False},
         silence_logs=logging.ERROR,
         **options,
-    ) as c:
-        yield c.scheduler_address
+    ) as cluster:
+        assert cluster.scheduler.http_server.port != 8787, "That port is for the user's own dashboard."
+        yield cluster.scheduler_address
 
 
 @pytest.fixture

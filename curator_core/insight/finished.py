@@ -35,7 +35,7 @@ class FinishedShard:
 
     def rows(self, columns: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
         with self.open_ledger() as file:
-            yield from file.iter_batches(CHUNK_ROWS, columns=columns, use_threads=len(columns or ()) > 2)
+            yield from file.iter_batches(CHUNK_ROWS, columns=columns)
 
 
 class FinishedRun:

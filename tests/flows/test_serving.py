@@ -27,8 +27,10 @@ RECIPES = {
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
-    for name in ("recipes", "inbox"):
-        (folder / name).mkdir()
+    for name in ("recipes", "inbox", "home/tasks"):
+        (folder / name).mkdir(parents=True)
+    for name in "flows.py", "tasks/__init__.py":  # It is served from a Prefect user's own project.
+        (folder / "home" / name).write_text("raise SystemExit('a module of the user was imported')")
     shutil.copy(Path(__file__).with_name("troublemakers.py"), folder / "recipes")
     for name, recipe in RECIPES.items():
         (folder / f"recipes/{name}.yaml").write_text(recipe)
