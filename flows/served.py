@@ -7,7 +7,7 @@ from pathlib import Path
 
 from curator_core.errors import UsageError, unknown
 from curator_core.recipe.loading import locate_recipe, read_recipe_file, shipped_names
-from curator_core.recipe.registry import available_steps, read_plugin
+from curator_core.recipe.registry import available_steps
 from curator_core.recipe.settings import is_built_in, settings_of
 
 RECIPES_VARIABLE, CLUSTERS_VARIABLE = "CURATOR_RECIPES", "CURATOR_CLUSTERS"
@@ -64,8 +64,7 @@ def allowed_cluster(cluster: str) -> str | None:
 def check_overrides(reference: str, overrides: Sequence[str]) -> None:
     """Built-in steps read their files as data. A user's step may import or unpickle what a setting names."""
     path = locate_recipe(reference)[0]
-    plugins = [read_plugin(path.parent / Path(name).expanduser()) for name in read_recipe_file(path).plugins]
-    steps = available_steps(plugins)
+    steps = available_steps(read_recipe_file(path).read_plugins(path.parent))
     for override in overrides:
         target, _, value = override.partition("=")
         label, _, name = target.strip().rpartition(".")

@@ -13,9 +13,11 @@ from curator_core.modules.base import Module
 from curator_core.modules.sequential import Sequential
 from curator_core.recipe import settings
 from curator_core.recipe.model import Labeller, Recipe
-from curator_core.recipe.registry import available_steps, read_plugin
+from curator_core.recipe.plugins import Plugin, read_plugin
+from curator_core.recipe.registry import available_steps, unknown_step
 
 SHIPPED = Path(__file__).parent.parent / "recipes"
+_EXAMPLE = "steps:\n  - WordCountFilter: {min_words: 50}\n  - ExactDuplicates"
 RecipeSource = str | os.PathLike[str] | Module | Recipe
 
 
@@ -23,12 +25,16 @@ class RecipeFile(msgspec.Struct):
     steps: list[Any] | None
     text_field: str = "text"
     id_field: str = "id"
-    plugins: list[str] = []
+    plugins: list[str] | str = []
     description: str = ""
     input: str | None = None
     output: str | None = None
     schedule: Any = None
     shard_timeout: float | None = None
+
+    def read_plugins(self, folder: Path) -> list[Plugin]:
+        names = [self.plugins] if isinstance(self.plugins, str) else self.plugins
+        return [read_plugin(folder / Path(name).expanduser()) for name in names]
 
 
 def shipped_names() -> list[str]:
@@ -49,8 +55,8 @@ def load_recipe(source: RecipeSource, overrides: Sequence[str] = ()) -> Recipe:
         raise UsageError(f"A recipe is a name, a path or a Module, but got {source!r}.")
     path, reference = locate_recipe(os.fspath(source))
     spec = msgspec.structs.replace(read_recipe_file(path), **fields)
-    plugins = [read_plugin(path.parent / Path(name).expanduser()) for name in spec.plugins]
-    builder = _Builder(available_steps(plugins), changes, path.parent)
+    plugins = spec.read_plugins(path.parent)
+    builder = _Builder(plugins, changes, path.parent)
     modules = builder.modules(spec.steps or [])
     for label in changes.keys() - builder.labels:
         raise unknown("step in this recipe:", label, builder.labels)
@@ -69,10 +75,13 @@ def locate_recipe(reference: str) -> tuple[Path, str]:
 
 def read_recipe_file(path: Path) -> RecipeFile:
     try:
-        content = YAML(typ="safe").load(path.read_bytes())
+        with path.open("rb") as stream:
+            content = YAML(typ="safe").load(stream)
         for key in content if isinstance(content, dict) else ():
             if key not in RecipeFile.__struct_fields__:
                 raise unknown(f"key in {path.name}:", str(key), RecipeFile.__struct_fields__)
+        if not isinstance(content, dict) or not isinstance(content.get("steps", ""), list | None):
+            raise UsageError(f"{path} is not a valid recipe. It needs a list of steps, as in:\n{_EXAMPLE}")
         return msgspec.convert(content, RecipeFile)
     except (YAMLError, msgspec.ValidationError, OSError) as error:
         raise UsageError(f"{path} is not a valid recipe: {error}") from error
@@ -90,8 +99,8 @@ def _parse_overrides(overrides: Sequence[str]) -> dict[str, dict[str, Any]]:
 
 
 class _Builder:
-    def __init__(self, steps: dict[str, type[Module]], changes: dict[str, dict[str, Any]], folder: Path) -> None:
-        self._steps, self._changes, self._folder = steps, changes, folder
+    def __init__(self, plugins: list[Plugin], changes: dict[str, dict[str, Any]], folder: Path) -> None:
+        self._plugins, self._steps, self._changes, self._folder = plugins, available_steps(plugins), changes, folder
         self._labeller = Labeller()
         self._applied: list[str] = []
         self.labels: list[str] = []
@@ -107,26 +116,36 @@ class _Builder:
         if isinstance(entry, str):
             entry = {entry: None}
         if not isinstance(entry, dict) or len(entry) != 1:
-            raise UsageError(f"A step is a name, or a name with its settings indented below it, but got {entry!r}.")
+            given = f"has the keys {', '.join(map(str, entry))}" if isinstance(entry, dict) else f"is {entry!r}"
+            raise UsageError(
+                f"A step is a name, or a name with its settings in braces or indented below it, but one {given}. "
+                f"Write:\n{_EXAMPLE}"
+            )
         ((name, given),) = entry.items()
         if name == "Sequential":
             if not isinstance(given, list):
                 raise UsageError("Sequential takes a list of steps.")
             return Sequential(self.modules(given))
         if name not in self._steps:
-            raise unknown("step", str(name), self._steps)
+            raise unknown_step(str(name), self._plugins)
         step, label = self._steps[name], self._labeller.next(name)
         known = settings.settings_of(step)
         if given is not None and not isinstance(given, dict):
-            if len(known) != 1:
+            sole = [key for key, setting in known.items() if setting.default is settings.REQUIRED] or list(known)
+            if len(sole) != 1:
                 raise UsageError(f"The settings of {name} are written as {{setting: value}}, but got {given!r}.")
-            given = {next(iter(known)): given}
+            given = {sole[0]: given}
         self.labels.append(label)
         typed = {key: self._override(step, label, key, text) for key, text in self._changes.get(label, {}).items()}
         return settings.build(step, label, (given or {}) | typed, self._folder)
 
     def _override(self, step: type[Module], label: str, name: str, text: str) -> Any:
         setting = settings.settings_of(step).get(name, settings.Setting(name, None, Any, None))
+        if not settings.is_built_in(step) and settings.is_secret(name, text):
+            raise UsageError(
+                f"{label}.{name} looks like a credential, and a run's parameters are stored and shown. "
+                "Set it in the recipe, or have the step read it from the environment."
+            )
         try:
             value = YAML(typ="safe").load(text)
         except YAMLError:

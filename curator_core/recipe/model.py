@@ -3,10 +3,10 @@
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 
 from curator_core.data.backends import Backend
 from curator_core.modules.base import BatchStep, Module
+from curator_core.recipe.plugins import Plugin
 
 
 @dataclass(frozen=True)
@@ -27,13 +27,6 @@ class Unit:
         for step in self.steps:
             backend = step.module.check_backend(backend)
         return backend
-
-
-@dataclass(frozen=True)
-class Plugin:
-    path: Path
-    module_name: str
-    source: bytes
 
 
 class Labeller:

@@ -1,6 +1,7 @@
 """A step's settings, which are its constructor's parameters."""
 
 import inspect
+import re
 import typing
 from dataclasses import dataclass, fields, is_dataclass
 from functools import cache
@@ -10,10 +11,14 @@ from typing import Annotated, Any
 import msgspec
 
 from curator_core.errors import UsageError, unknown
+from curator_core.io.storage import CREDENTIAL_IN_URL
 from curator_core.modules.base import Module
 from curator_core.modules.files import File
 
 REQUIRED = inspect.Parameter.empty
+_SECRET_NAME = re.compile(
+    r"(.*_)?(password|secret|(api|access|secret|private)_?key|(api|access|auth|hf)_?token)|token", re.I
+)
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,11 @@ class Setting:
 
 def is_built_in(step: type) -> bool:
     return step.__module__.startswith("curator_core.")
+
+
+def is_secret(name: str, value: Any) -> bool:
+    """Whether a setting of a user's step looks like a credential. Built-in steps take none."""
+    return isinstance(value, str) and bool(_SECRET_NAME.fullmatch(name) or re.search(CREDENTIAL_IN_URL, value))
 
 
 @cache
@@ -54,6 +64,8 @@ def build(step: type[Module], label: str, given: dict[str, Any], folder: Path) -
     arguments = {}
     for name, value in given.items():
         if name not in settings and not takes_any:
+            if name in inspect.get_annotations(step) and "__init__" not in vars(step):
+                raise UsageError(f"{step.__name__} needs @dataclass above it, for {name!r} to be a setting.")
             raise unknown(f"setting of {label}:", str(name), settings)
         setting = settings.get(name, Setting(name, None, Any, None))
         arguments[name] = _convert(setting, label, anchor(step, setting, value, folder))
@@ -102,6 +114,9 @@ def names_file(step: type, folder: Path, value: Any) -> bool:
 def _convert(setting: Setting, label: str, value: Any) -> Any:
     if value is None and setting.default is None:
         return None
+    if setting.annotation is bool and isinstance(value, str):
+        # YAML 1.2 reads these as text, so that `no` can be Norwegian.
+        value = {"yes": True, "on": True, "no": False, "off": False}.get(value.lower(), value)
     try:
         return msgspec.convert(value, setting.annotation, strict=False, dec_hook=_custom)
     except TypeError:  # A type that YAML can't spell; the constructor is the judge.

@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from curator_core.errors import unknown
 from curator_core.flows.commands import app
 from curator_core.flows.terminal import inert, out, table
 
@@ -14,7 +13,7 @@ from curator_core.flows.terminal import inert, out, table
 def steps(name: Annotated[str | None, typer.Argument(help="A step, to see its settings.")] = None) -> None:
     """List the steps and their settings."""
     from curator_core.recipe.catalog import purpose_of, spell_default, spell_settings, spell_type
-    from curator_core.recipe.registry import available_steps
+    from curator_core.recipe.registry import available_steps, unknown_step
     from curator_core.recipe.settings import settings_of
 
     available = available_steps()
@@ -24,7 +23,7 @@ def steps(name: Annotated[str | None, typer.Argument(help="A step, to see its se
             out.print(inert(f"    {purpose_of(step)}"))
         return
     if name not in available:
-        raise unknown("step", name, available)
+        raise unknown_step(name)
     out.print(inert(name, "bold"), inert(inspect.getdoc(available[name]) or "", multiline=True), "", sep="\n")
     listing = table("Setting", "Type", "Default")
     for setting in settings_of(available[name]).values():

@@ -48,7 +48,10 @@ def test_recipe_saved_on_windows(load, encoding):
         ("steps:\n  - WordCountFilter:\n    min_words: 3", "indented below it"),
         ("step: []", "Did you mean 'steps'"),
         ("steps:\n\t- WordCountFilter", "not a valid recipe"),
-        ("", "not a valid recipe"),
+        ("", "needs a list of steps"),
+        ("- WordCountFilter", "needs a list of steps"),
+        ("steps:\n  WordCountFilter: {min_words: 3}", "needs a list of steps"),
+        ("steps: [Foo]", "`curate steps` lists"),
         ("steps: [ToBackend]", "needs the setting 'backend'"),
         ("steps: [{ToBackend: gpu}]", "one of pandas, cudf"),
         ("steps: [TokenizerFertilityFilter]", "path_to_tokenizer"),
@@ -60,6 +63,13 @@ def test_recipe_saved_on_windows(load, encoding):
 def test_mistakes_are_named(load, text, message):
     with pytest.raises(UsageError, match=message):
         load(text)
+
+
+def test_short_ways_to_give_a_setting(load):
+    sample, normalizer, words = load(
+        "steps: [Sample: 0.1, NormalizeCharacters: {do_lower: no}, WordCountFilter: {lang: no}]"
+    ).modules
+    assert (sample.share, normalizer.do_lower, words.lang) == (0.1, False, "no")
 
 
 def test_backend_mismatch_is_found_without_data(load):
