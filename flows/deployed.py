@@ -10,11 +10,10 @@ from pydantic import Field
 from curator_core.errors import NoDataFiles
 from curator_core.flows import served
 from curator_core.flows.flow import NothingToDo, conclude, curator_flow, run_name
-from curator_core.flows.request import Request, prepare
+from curator_core.flows.request import Request, last_invocation, prepare
 from curator_core.flows.standing import read_standing
-from curator_core.io.storage import CREDENTIAL_IN_URL, Location
+from curator_core.io.storage import CREDENTIAL_IN_URL
 from curator_core.io.writers import OutputFormat
-from curator_core.run.folder import OutputFolder
 
 # The server checks this before it stores a run's parameters.
 _NO_CREDENTIAL: dict[str, Any] = {"pattern": rf"^(?![\s\S]*(?:{CREDENTIAL_IN_URL}))"}
@@ -87,12 +86,10 @@ def retry_shards(output: Output, cluster: Cluster = "auto", workers: Workers = 0
     """Run the shards of an output folder that failed or never finished, with the settings it was made with."""
 
     def make_request() -> Request:
-        root = Location.of(output.strip())
-        root.check_is_reachable()
-        last = OutputFolder(root).require_manifest().invocation
+        last = last_invocation(output.strip())
         recipe = served.recipe_matching(last.recipe)
         served.check_overrides(recipe, last.overrides)
         where = served.allowed_cluster(last.cluster if cluster == "auto" and last.cluster else cluster)
-        return prepare(recipe, None, root.url, workers or None, where, last.output_format, last.overrides, False)
+        return prepare(recipe, None, output.strip(), workers or None, where, last.output_format, last.overrides, False)
 
     return conclude(make_request)

@@ -9,6 +9,7 @@ from uuid import uuid4
 from curator_core.data.cudf_bridge import import_gpu_library
 from curator_core.errors import BackendError, UsageError, unknown
 from curator_core.flows.standing import DEFAULT_SHARD_TIMEOUT, read_standing
+from curator_core.flows.trust import remember
 from curator_core.io.listing import InputFile, Paths, list_inputs
 from curator_core.io.sampling import first_batches
 from curator_core.io.storage import Location, refuse_credentials
@@ -81,7 +82,14 @@ def prepare(
     patterns = [Location.of(path).url for path in inputs]
     invocation = Invocation(recipe.reference, recipe.overrides, patterns, output_format, cluster)
     cluster = _choose_cluster(recipe, cluster)
+    remember(invocation)
     return Request(recipe, files, fields, folder, invocation, workers, cluster, overwrite, shard_timeout)
+
+
+def last_invocation(output: str) -> Invocation:
+    root = Location.of(output)
+    root.check_is_reachable()
+    return OutputFolder(root).require_manifest().invocation
 
 
 def _needs_samples(recipe: Recipe) -> bool:

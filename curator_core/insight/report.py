@@ -4,7 +4,6 @@ import base64
 import hashlib
 import json
 import os
-import shlex
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -61,6 +60,7 @@ def _gather(run: FinishedRun, replay: Replay) -> dict[str, Any]:
         for group in tallies.copies.largest_groups(run, _GROUPS)
         if examples
     ]
+    asked = run.manifest.invocation
     makeup, originals, notes = Makeup(), Originals(run), []
     languages, domains, identified = [], [], False
     if run.unfinished_shards:
@@ -83,7 +83,7 @@ def _gather(run: FinishedRun, replay: Replay) -> dict[str, Any]:
     if len(originals.missing) > 3:
         notes.append(f"Nor do {wording.count(len(originals.missing) - 3, 'more input')}.")
     return {
-        "name": Path(run.manifest.invocation.recipe or "A recipe built in Python").name.removesuffix(".yaml"),
+        "name": Path(asked.recipe or "A recipe built in Python").name.removesuffix(".yaml"),
         "run": run,
         "summary": summary,
         "notes": notes,
@@ -100,7 +100,7 @@ def _gather(run: FinishedRun, replay: Replay) -> dict[str, Any]:
             (*item, tallies.first_quarantined[item[0]]) for item in tallies.quarantined.most_common(_LISTED)
         ],
         "failures": _failures_by_cause(summary["failures"], redaction),
-        "command": _command(run),
+        "command": wording.command(asked, "NEW_FOLDER") if asked.recipe else None,
         "recipe": _recipe(run),
         "listed": _LISTED,
     }
@@ -112,17 +112,6 @@ def _failures_by_cause(failures: list[dict[str, str]], redaction: Redaction) -> 
     for cause, failure in zip(redaction.strings_or(causes, "See `curate status`."), failures, strict=True):
         shards[cause].append(failure["shard"])
     return sorted(shards.items(), key=lambda item: -len(item[1]))[:_LISTED]
-
-
-def _command(run: FinishedRun) -> str | None:
-    asked = run.manifest.invocation
-    if asked.recipe is None:
-        return None
-    # A shell may have expanded a glob to more paths than a page should hold.
-    inputs = [*map(shlex.quote, asked.inputs[:_LISTED]), *(["…"] if len(asked.inputs) > _LISTED else [])]
-    options = [f"--set {shlex.quote(override)}" for override in asked.overrides]
-    options += [f"--format {shlex.quote(asked.output_format)}"] if asked.output_format != "jsonl" else []
-    return " \\\n  ".join([f"curate run {shlex.quote(asked.recipe)}", *inputs, *options, "-o NEW_FOLDER"])
 
 
 def _recipe(run: FinishedRun) -> str:

@@ -1,8 +1,12 @@
-"""Numbers and limits in words, the same in the terminal and in the report."""
+"""Numbers, limits and commands in words, the same in the terminal and in the report."""
 
+import shlex
 from collections.abc import Sequence
 
 from curator_core.modules.limits import Limit
+from curator_core.run.state import Invocation
+
+_LISTED_INPUTS = 50
 
 
 def number(value: float, limits: Sequence[Limit] = ()) -> str:
@@ -41,3 +45,14 @@ def duration(seconds: float) -> str:
         if seconds >= 2 * length:
             return f"{seconds / length:,.1f} {unit}"
     return f"{seconds:.1f} s" if seconds >= 1 else f"{seconds * 1000:.0f} ms" if seconds >= 0.001 else "<1 ms"
+
+
+def command(asked: Invocation, output: str) -> str:
+    """The command that starts such a run."""
+    # A shell may have expanded a glob to more paths than anyone would read.
+    inputs = [*map(shlex.quote, asked.inputs[:_LISTED_INPUTS]), *["…"] * (len(asked.inputs) > _LISTED_INPUTS)]
+    options = [("--set", override) for override in asked.overrides]
+    options += [("--format", asked.output_format)] if asked.output_format != "jsonl" else []
+    options += [("--cluster", asked.cluster)] if asked.cluster else []
+    lines = [f"curate run {shlex.quote(str(asked.recipe))}", *inputs, *map(shlex.join, [*options, ("-o", output)])]
+    return " \\\n  ".join(lines)

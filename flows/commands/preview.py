@@ -6,7 +6,7 @@ import typer
 from rich.padding import Padding
 from rich.text import Text
 
-from curator_core.flows.commands import InputsArgument, RecipeArgument, SetOption, app
+from curator_core.flows.commands import InputsArgument, RecipeArgument, SetOption, app, named_by
 from curator_core.flows.terminal import inert, out, table
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ _LISTED = 5
 @app.command()
 def preview(
     recipe: RecipeArgument,
-    inputs: InputsArgument,
+    inputs: InputsArgument = None,
     overrides: SetOption = None,
     sample: Annotated[int, typer.Option(min=1, help="The most documents to try.")] = 1000,
     seed: Annotated[int, typer.Option(min=0, help="Another seed gives another sample.")] = 0,
@@ -29,6 +29,7 @@ def preview(
     from curator_core.insight.preview import preview as run_preview
     from curator_core.recipe.loading import load_recipe
 
+    inputs = inputs or [named_by(recipe, "input", "an INPUT")]
     outcome = run_preview(load_recipe(recipe, overrides or []), inputs, sample, seed, examples)
     for step in outcome.steps:
         if step.examples or step.changes:

@@ -11,8 +11,7 @@ from uuid import uuid4
 import typer
 
 from curator_core.errors import UsageError
-from curator_core.flows.commands import OutputArgument, app
-from curator_core.flows.commands.report import OwnRecipe
+from curator_core.flows.commands import OutputArgument, OwnRecipe, app
 from curator_core.flows.terminal import errors, inert, out
 
 if TYPE_CHECKING:

@@ -1,18 +1,7 @@
 """`curate report`."""
 
-from typing import Annotated
-
-import typer
-
-from curator_core.flows.commands import OutputArgument, app
+from curator_core.flows.commands import OutputArgument, OwnRecipe, app
 from curator_core.flows.terminal import errors, inert, out
-
-OwnRecipe = Annotated[
-    str | None,
-    typer.Option(
-        "--recipe", metavar="RECIPE", help="The run's recipe, to let its plugins run where text must be cleaned again."
-    ),
-]
 
 
 @app.command()

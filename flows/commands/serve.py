@@ -15,7 +15,7 @@ from curator_core.flows.terminal import errors
 def serve(
     recipes: Annotated[
         Path | None,
-        typer.Argument(metavar="[RECIPES_DIR]", help="A folder of recipes.", show_default="the shipped recipes"),
+        typer.Argument(metavar="RECIPES_DIR", help="A folder of recipes.", show_default="the shipped recipes"),
     ] = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="The UI's port, on loopback.")] = 4200,
     clusters: Annotated[

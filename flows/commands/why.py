@@ -5,8 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.table import Table
 
-from curator_core.flows.commands import OutputArgument, app
-from curator_core.flows.commands.report import OwnRecipe
+from curator_core.flows.commands import OutputArgument, OwnRecipe, app
 from curator_core.flows.terminal import errors, inert, out, table
 
 if TYPE_CHECKING:

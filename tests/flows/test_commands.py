@@ -4,13 +4,25 @@ import json
 
 import pytest
 
+from curator_core.errors import UsageError
+from curator_core.flows import trust
+from curator_core.run.state import Invocation
 from tests.support import Output, write_jsonl
 
 RECIPE = "steps:\n  - WordCountFilter: {min_words: 2}\n  - NormalizeCharacters: {do_lower: true}\n"
+PLUGIN = """
+import helpers
+from curator_core.modifiers import DocumentModifier
+class Same(DocumentModifier):
+    def modify_document(self, text): return helpers.same(text)
+"""
 
 
 def test_run_status_and_retry(cli, tmp_path):
-    (tmp_path / "recipe.yaml").write_text(RECIPE)
+    """The recipe's plugin needs a file beside it, which the workers can get only from the run."""
+    (tmp_path / "recipe.yaml").write_text(f"plugins: [own.py]\n{RECIPE}  - Same")
+    (tmp_path / "own.py").write_text(PLUGIN)
+    (tmp_path / "helpers.py").write_text("def same(text): return text")
     write_jsonl(tmp_path / "in/a.jsonl", ["Two Wörds", "one", "Now three words!"])
     (tmp_path / "in/[red]b\x1b[2J.jsonl").write_text("broken")
     output = Output(tmp_path / "out")
@@ -29,6 +41,25 @@ def test_run_status_and_retry(cli, tmp_path):
     assert output.texts == ["now mended", "Two Wörds"]
     assert output.summary["shards"] == {"done": 1, "reused": 1, "failed": 0}
     assert json.loads(cli("status", "out", "--json").stdout) == output.summary
+
+
+def test_retry_loads_no_plugin_that_only_the_folder_names(run, cli, tmp_path):
+    output = run("steps: []", write_jsonl(tmp_path / "a.jsonl", ["text"]))
+    (tmp_path / "own.py").write_text("open('loaded', 'w').close()")
+    (tmp_path / "recipe.yaml").write_text("plugins: [own.py]\nsteps: []")
+    result = cli("retry", output.path)
+    assert result.returncode == 2
+    assert f"curate run {tmp_path}/recipe.yaml" in result.stderr
+    assert not (tmp_path / "loaded").exists()
+
+
+def test_retry_uses_no_scheduler_that_only_the_folder_names():
+    last = Invocation("main", [], ["in"], "jsonl", "tcp://127.0.0.1:1")
+    with pytest.raises(UsageError, match=r"connects to a scheduler(?s:.*)--cluster tcp://127\.0\.0\.1:1"):
+        trust.check_may_repeat(last, "out", None)
+    trust.check_may_repeat(last, "out", "cpu")
+    trust.remember(last)
+    trust.check_may_repeat(last, "out", None)
 
 
 @pytest.mark.parametrize(

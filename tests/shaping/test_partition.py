@@ -107,3 +107,11 @@ def test_values_that_the_disk_cannot_tell_apart_overwrite_nothing(run, tmp_path,
     output = run(Partition("kind"), path)
     assert output.kept == []
     assert "can't tell from 'EN'" in output.causes[0]
+
+
+def test_overwrite_leaves_no_empty_folder(run, tmp_path):
+    path = write_jsonl(tmp_path / "a.jsonl", [{"text": "one", "kind": "en"}])
+    output = run("steps: [Split: {test: 1}, Partition: kind]", path)
+    assert list(output.kept_bytes) == ["test/en/a.00000.jsonl"]
+    run("steps: [Split: {train: 1}]", path, output.path, overwrite=True)
+    assert sorted(entry.name for entry in (output.path / "kept").rglob("*")) == ["a.00000.jsonl", "train"]
