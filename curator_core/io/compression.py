@@ -17,9 +17,13 @@ else:
     from backports import zstd
 
 _CODECS = {".gz": "gzip", ".gzip": "gzip", ".zst": "zstd", ".zstd": "zstd"}
+_ZSTD_MAGIC, _DICTIONARY_MAGIC = b"\x28\xb5\x2f\xfd", b"\x37\xa4\x30\xec"
+_DICTIONARY_FRAME = b"\x5d\x2a\x4d\x18"
+"""Starts a .warc.zst file that brings the dictionary which its records were compressed with."""
+_MAX_DICTIONARY_BYTES = 16 << 20
 _SIGNATURES = {
     re.compile(rb"\x1f\x8b"): "gzip data",
-    re.compile(rb"\x28\xb5\x2f\xfd"): "zstd data",
+    re.compile(re.escape(_ZSTD_MAGIC)): "zstd data",
     re.compile(rb"PAR1[\0-\x08\x15]"): "Parquet data",
     re.compile(rb"PK\x03\x04"): "a zip archive or an Excel workbook",
     re.compile(rb"BZh[1-9]1AY&SY"): "bzip2 data",
@@ -52,6 +56,11 @@ def misnamed(name: str, head: bytes) -> InputError:
     return InputError(f"{name} holds {describe_content(head) or 'plain text'}, which does not fit its extension.")
 
 
+def is_damage(error: OSError) -> bool:
+    """Arrow and FastWARC report damage as a bare OSError. The system's own have a number, and are worth a retry."""
+    return type(error) is OSError and not error.errno
+
+
 @contextmanager
 def open_decompressed(location: Location, name: str) -> Iterator[IO[bytes]]:
     """A file's content. Reading a truncated or corrupt stream raises InputError."""
@@ -65,13 +74,24 @@ def open_decompressed(location: Location, name: str) -> Iterator[IO[bytes]]:
         is_skippable_frame = codec == "zstd" and head[1:4] == b"\x2a\x4d\x18"
         if describe_content(head) != f"{codec} data" and not is_skippable_frame:
             raise misnamed(name, head)
-        # The largest window, for files made with `zstd --long=31`.
-        options: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 31}
         try:
-            with igzip.open(file) if codec == "gzip" else zstd.open(file, options=options) as stream:
+            with igzip.open(file) if codec == "gzip" else _open_zstd(file, head) as stream:
                 yield cast(IO[bytes], stream)
         except (EOFError, igzip.BadGzipFile, isal_zlib.error, zstd.ZstdError) as error:  # type: ignore[misc]
             raise InputError(f"{name} is truncated or corrupt ({codec}: {error}).") from error
+
+
+def _open_zstd(file: IO[bytes], head: bytes) -> zstd.ZstdFile:
+    dictionary = None
+    if head.startswith(_DICTIONARY_FRAME) and head[8:12] in (_ZSTD_MAGIC, _DICTIONARY_MAGIC):
+        content = file.read(8 + min(int.from_bytes(head[4:8], "little"), _MAX_DICTIONARY_BYTES))[8:]
+        file.seek(0)
+        if content.startswith(_ZSTD_MAGIC):
+            content = zstd.ZstdDecompressor().decompress(content, _MAX_DICTIONARY_BYTES)
+        dictionary = zstd.ZstdDict(content) if content.startswith(_DICTIONARY_MAGIC) and len(content) > 8 else None
+    # The largest window, for files made with `zstd --long=31`.
+    options: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 31}
+    return zstd.ZstdFile(file, options=options, zstd_dict=dictionary)
 
 
 def compressing(file: IO[bytes], name: str) -> IO[bytes]:

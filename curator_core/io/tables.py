@@ -1,6 +1,7 @@
 """Batches of records that are, or become, an Arrow table."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
@@ -8,10 +9,15 @@ import numpy as np
 import pyarrow as pa
 
 from curator_core.data.batch import Batch
+from curator_core.data.nested import with_column
 from curator_core.data.records import TableRecords
 from curator_core.data.texts import Texts, is_text
 from curator_core.data.trail import Unreadable
+from curator_core.errors import InputError
 from curator_core.io.reading import MAX_BATCH_RECORDS, MAX_RECORD_BYTES, TOO_LARGE, Request, missing_text
+from curator_core.kernels.jit import Ints
+
+_BINARY_TYPES = (pa.binary(), pa.large_binary(), pa.binary_view())
 
 
 class Row(NamedTuple):
@@ -46,15 +52,24 @@ def _string_batch(
     rows: list[Row], unreadable: list[Unreadable], fields: Sequence[str], request: Request
 ) -> tuple[Batch, list[str]]:
     columns = {name: Texts.joined([row.cells[index] for row in rows]).to_arrow() for index, name in enumerate(fields)}
-    batch = Batch(
-        TableRecords(pa.table(columns)),
+    numbers = np.array([row.number for row in rows], np.int64)
+    return _batch(pa.table(columns), numbers, unreadable, request), [row.remark for row in rows]
+
+
+def _batch(table: pa.Table, numbers: Ints, unreadable: list[Unreadable], request: Request) -> Batch:
+    return Batch(
+        TableRecords(table),
         request.text_field,
         id_field=request.id_field,
         file=request.name,
-        numbers=np.array([row.number for row in rows], np.int64),
+        numbers=numbers,
         unreadable=unreadable,
     )
-    return batch, [row.remark for row in rows]
+
+
+def refuse_repeated_columns(columns: Iterable[str], file: str) -> None:
+    if repeated := [name for name, count in Counter(columns).items() if count > 1]:
+        raise InputError(f"{file} has more than one column named {repeated[0]!r}.")
 
 
 def encoding_fault(content: bytes) -> str | None:
@@ -67,39 +82,58 @@ def encoding_fault(content: bytes) -> str | None:
     return None
 
 
-def table_batch(records: TableRecords, first_number: int, request: Request) -> Batch:
-    causes = _encoding_faults(records.table) | (_text_faults(records, request) if request.text_required else {})
+def table_batch(table: pa.Table, first_number: int, request: Request) -> Batch:
+    causes: dict[int, str] = {}
+    if request.text_required and len(table):
+        table = _with_text(table, request)
+        causes = _text_faults(TableRecords(table).texts(request.text_field), request.text_field)
+    causes = _encoding_faults(table) | causes
     faulty = sorted(causes)
-    unreadable = [Unreadable(first_number + row, causes[row], _as_json(records.table, row)) for row in faulty]
-    good = np.delete(np.arange(len(records)), faulty)
-    return Batch(
-        TableRecords(take_rows(records.table, good)),
-        request.text_field,
-        id_field=request.id_field,
-        file=request.name,
-        numbers=first_number + good,
-        unreadable=unreadable,
-    )
+    unreadable = [Unreadable(first_number + row, causes[row], _as_json(table, row)) for row in faulty]
+    good = np.delete(np.arange(len(table)), faulty)
+    return _batch(take_rows(table, good), first_number + good, unreadable, request)
 
 
 def take_rows(table: pa.Table, rows: np.ndarray) -> pa.Table:
     if len(rows) == table.num_rows:
         return table
-    # Arrow can't pick rows of a view column, but it can of the same strings laid out plainly.
-    plain = pa.schema(field.with_type(PLAIN_TYPES.get(field.type, field.type)) for field in table.schema)
+    plain = pa.schema(map(without_views, table.schema))
     return table.take(rows) if plain == table.schema else table.cast(plain).take(rows).cast(table.schema)
+
+
+def without_views(field: pa.Field) -> pa.Field:
+    """Arrow can't pick rows of a view column, but it can of the same strings laid out plainly."""
+    kind = field.type
+    members = [without_views(kind.field(index)) for index in range(kind.num_fields)]
+    if pa.types.is_struct(kind):
+        return field.with_type(pa.struct(members))
+    if pa.types.is_map(kind):
+        return field.with_type(pa.map_(*members[0].type, kind.keys_sorted))
+    if pa.types.is_fixed_size_list(kind):
+        return field.with_type(pa.list_(members[0], kind.list_size))
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        return field.with_type((pa.list_ if pa.types.is_list(kind) else pa.large_list)(members[0]))
+    if pa.types.is_string_view(kind) or pa.types.is_binary_view(kind):
+        return field.with_type(pa.large_string() if is_text(kind) else pa.large_binary())
+    return field
 
 
 PLAIN_TYPES = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
 
 
-def _text_faults(records: TableRecords, request: Request) -> dict[int, str]:
-    field, column = request.text_field, records.column(request.text_field)
+def _with_text(table: pa.Table, request: Request) -> pa.Table:
+    """The table with a text column of strings. Some writers store them as plain bytes."""
+    field, column = request.text_field, TableRecords(table).column(request.text_field)
     if column is None:
-        return dict.fromkeys(range(len(records)), missing_text(field, records.fields()))
-    if not is_text(column.type):
-        return dict.fromkeys(range(len(records)), f"the field {field!r} is not a string but {column.type}")
-    texts = Texts.of(column)
+        raise InputError(f"{request.name}: {missing_text(field, table.column_names)}")
+    if column.type in _BINARY_TYPES:
+        return with_column(table, field, column.cast(pa.large_binary()).combine_chunks().view(pa.large_string()))
+    if not is_text(column.type) and not pa.types.is_null(column.type):
+        raise InputError(f"{request.name}: the field {field!r} is not a string but {column.type}.")
+    return table
+
+
+def _text_faults(texts: Texts, field: str) -> dict[int, str]:
     causes = dict.fromkeys(np.flatnonzero(texts.len_bytes > MAX_RECORD_BYTES).tolist(), TOO_LARGE)
     return causes | dict.fromkeys(np.flatnonzero(texts.is_null()).tolist(), f"the field {field!r} is null")
 
@@ -108,13 +142,17 @@ def _encoding_faults(table: pa.Table) -> dict[int, str]:
     causes: dict[int, str] = {}
     for name, column in zip(table.column_names, table.columns, strict=True):
         if not _is_valid(column):
-            column = column.cast(pa.large_string(), safe=False) if is_text(column.type) else column
-            bad_rows = [row for row in range(len(column)) if not _is_valid(column.take([row]))]
+            bad_rows = [row for row in range(len(column)) if not _is_valid(_cell(column, row))]
             causes |= dict.fromkeys(bad_rows, f"the field {name!r} holds a byte that is not UTF-8")
     return causes
 
 
-def _is_valid(column: pa.ChunkedArray) -> bool:
+def _cell(column: pa.ChunkedArray, row: int) -> pa.Array:
+    """A copy. A slice of a list or struct would be validated along with the rest."""
+    return pa.concat_arrays(column.slice(row, 1).chunks)
+
+
+def _is_valid(column: pa.Array | pa.ChunkedArray) -> bool:
     try:
         column.validate(full=True)
     except pa.ArrowInvalid:
@@ -129,5 +167,5 @@ def _as_json(table: pa.Table, row: int) -> bytes:
         if is_text(column.type) and not column.null_count:
             values[name] = str(Texts.of(column).views()[0], "utf-8", "surrogateescape")
         else:
-            values[name] = column[0].as_py() if _is_valid(column.take([0])) else None
+            values[name] = column[0].as_py() if _is_valid(_cell(column, 0)) else None
     return json.dumps(values, ensure_ascii=False, default=str).encode("utf-8", "surrogateescape")

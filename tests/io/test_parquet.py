@@ -7,8 +7,10 @@ import pytest
 
 from curator_core import Modify, Score, Sequential
 from curator_core.datasets import DocumentDataset
+from curator_core.errors import InputError
 from curator_core.filters import WordCountFilter
 from curator_core.io import reading
+from tests.io.files import read_file
 from tests.support import files_in, write_jsonl
 
 TABLE = pa.table(
@@ -65,6 +67,67 @@ def test_bytes_that_are_not_utf8_are_quarantined(run, tmp_path):
     assert output.quarantine[0]["raw"].encode("utf-8", "surrogateescape") == b'{"text": "caf\xe9"}'
 
 
+@pytest.mark.parametrize("kind", [pa.binary(), pa.large_binary(), pa.binary_view()], ids=str)
+def test_text_may_be_stored_as_bytes(tmp_path, kind):
+    pq.write_table(pa.table({"text": pa.array(["é".encode(), b"caf\xe9", None], kind)}), tmp_path / "a.parquet")
+    documents, unreadable = read_file(tmp_path / "a.parquet")
+    assert documents == [{"text": "é"}]
+    assert [bad.cause.removeprefix("the field 'text' ") for bad in unreadable] == [
+        "holds a byte that is not UTF-8",
+        "is null",
+    ]
+
+
+def test_rows_can_be_left_out_of_nested_views(tmp_path):
+    view, names = pa.string_view(), pa.array([b"x", b"\xff", b"z"], pa.binary_view()).view(pa.string_view())
+    columns = {
+        "text": [None, "b", "c"],
+        "meta": pa.StructArray.from_arrays([names], ["name"]),
+        "tags": pa.array([["x"], [], ["z"]], pa.list_(view)),
+        "pairs": pa.array([[], [], [("k", "v")]], pa.map_(view, view)),
+    }
+    pq.write_table(pa.table(columns), tmp_path / "a.parquet")
+    documents, unreadable = read_file(tmp_path / "a.parquet")
+    assert documents == [{"text": "c", "meta": {"name": "z"}, "tags": ["z"], "pairs": [("k", "v")]}]
+    assert [bad.number for bad in unreadable] == [1, 2]
+
+
+def test_sparks_timestamps_do_not_wrap_around(tmp_path):
+    rows = [{"text": "a", "until": datetime.datetime(year, 12, 31, 1, 2, 3, 456789)} for year in (1500, 2024, 9999)]
+    pq.write_table(pa.Table.from_pylist(rows), tmp_path / "a.parquet", flavor="spark", store_schema=False)
+    assert read_file(tmp_path / "a.parquet") == (rows, [])
+
+
+@pytest.mark.parametrize(
+    ("names", "cause"),
+    [
+        (["text", "n", "n"], "more than one column named 'n'"),
+        (["body", "n", "m"], "'text' is missing.*'body', 'n', 'm'"),
+        (["body", "text", "m"], "'text' is not a string but int64"),
+    ],
+)
+def test_unfit_columns_fail_the_file(tmp_path, names, cause):
+    pq.write_table(pa.table([["a"], [1], [2]], names), tmp_path / "a.parquet")
+    with pytest.raises(InputError, match=cause):
+        read_file(tmp_path / "a.parquet")
+
+
+def test_a_damaged_column_name_fails_the_file(tmp_path):
+    pq.write_table(pa.table({"text": ["a"], "name": [1]}), tmp_path / "a.parquet", store_schema=False)
+    with pytest.raises(InputError, match="truncated or corrupt"):
+        read_file(tmp_path / "a.parquet", (tmp_path / "a.parquet").read_bytes().replace(b"name", b"n\xffme"))
+
+
+def test_a_type_that_arrow_lacks_fails_the_file_alone(tmp_path, monkeypatch):
+    def refuse(*_, **__):
+        raise pa.ArrowNotImplementedError("Integers with more than 64 bits not implemented")
+
+    pq.write_table(TABLE, tmp_path / "a.parquet")
+    monkeypatch.setattr(pq, "ParquetFile", refuse)
+    with pytest.raises(InputError, match=r"a\.parquet uses a part of Parquet.*64 bits"):
+        read_file(tmp_path / "a.parquet")
+
+
 def test_large_file_is_split_by_row_group(run, tmp_path, monkeypatch):
     texts = [f"document {n}" for n in range(100)]
     pq.write_table(pa.table({"text": texts}), tmp_path / "a.parquet", row_group_size=7)
@@ -97,5 +160,5 @@ def test_inputs_with_different_columns_give_one_schema(run, tmp_path):
     assert [{name: value for name, value in row.items() if value is not None} for row in output.kept] == [
         {"text": "a", "n": 1, "size": 1},
         {"text": "b", "late": [1.5], "size": 1},
-        {"text": "c", "other_fields": '{"rare":1}', "size": 1},
+        {"text": "c", "other_fields": '{"rare": 1}', "size": 1},
     ]
