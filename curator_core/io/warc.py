@@ -12,7 +12,7 @@ from fastwarc.warc import ArchiveIterator, WarcRecord
 from curator_core.data.batch import Batch
 from curator_core.data.trail import Unreadable
 from curator_core.errors import InputError
-from curator_core.io.compression import describe_content, misnamed, open_decompressed
+from curator_core.io.compression import describe_content, is_damage, misnamed, open_decompressed
 from curator_core.io.pages import PLAIN_TEXT_NOTE, fields_with_text, page_as_utf8
 from curator_core.io.reading import MAX_RECORD_BYTES, TOO_LARGE, Request
 from curator_core.io.tables import Row, encoding_fault, gather_rows
@@ -22,6 +22,8 @@ STEP = "WarcReader"
 _PAGE, _TEXT = "", "text"
 _HTML_TYPES = ("text/html", "application/xhtml+xml")
 _HTML_START = re.compile(rb"<(!doctype )?html", re.I)
+_BINARY = re.compile(rb"%PDF-|[^<]{0,512}[\0-\x08\x0e-\x1a]")
+"""Servers call all sorts of files text/html. Text has none of these control characters before its first tag."""
 _MAX_HEADER_BYTES = 1 << 20
 _DECODINGS: tuple[Literal["all", "content", "transfer", "none"], ...] = ("all", "content", "transfer", "none")
 
@@ -54,14 +56,9 @@ def _rows(stream: IO[bytes], name: str) -> Iterator[Row | Unreadable]:
             yield _row(record, number)
             number += 1
     except OSError as error:
-        if not _is_damage(error):
+        if not is_damage(error):
             raise
         raise InputError(f"{name} is truncated or corrupt at record {number} (WARC: {error}).") from error
-
-
-def _is_damage(error: OSError) -> bool:
-    # FastWARC reports damage as a bare OSError. The system's own have a number, and are worth a retry.
-    return type(error) is OSError and not error.errno
 
 
 def _row(record: WarcRecord, number: int) -> Row | Unreadable:
@@ -75,7 +72,7 @@ def _row(record: WarcRecord, number: int) -> Row | Unreadable:
     try:
         kind = _kind(record)
     except OSError as error:
-        if not _is_damage(error):
+        if not is_damage(error):
             raise
         return left_in_file(f"the HTTP headers can't be read ({error})")
     if kind not in (_PAGE, _TEXT, None):
@@ -88,15 +85,20 @@ def _row(record: WarcRecord, number: int) -> Row | Unreadable:
     _check_length(record, len(stored))
     try:
         content = _decoded(record, stored)
-        if kind is None and not _HTML_START.search(content, 0, 1024):
-            return Row(number, (*_labels(record), b""), "not_html")
         if kind == _TEXT and (fault := encoding_fault(content)):
             raise ValueError(fault)
+        if kind == _PAGE and content.startswith(b"\x1f\x8b"):
+            raise ValueError("the body is gzip data, which its Content-Encoding does not say")
     except ValueError as error:
         return Unreadable(number, str(error), _spelled(record.headers) + _spelled(record.http_headers) + stored)
     if kind == _TEXT:
         return Row(number, (*_labels(record), content), _TEXT)
-    return Row(number, (*_labels(record), page_as_utf8(content, record.http_charset)))
+    is_html = _HTML_START.search(content, 0, 1024)
+    if is_html or kind == _PAGE:
+        page = page_as_utf8(content, record.http_charset)
+        if is_html or not _BINARY.match(page):
+            return Row(number, (*_labels(record), page))
+    return Row(number, (*_labels(record), b""), "not_html")
 
 
 def _kind(record: WarcRecord) -> str | None:
@@ -105,14 +107,14 @@ def _kind(record: WarcRecord) -> str | None:
     if record_type not in ("response", "resource", "conversion"):
         return record_type
     declared = record.headers.get("Content-Type")
-    if record.is_http:
+    if (declared or "").lower().startswith("application/http") or (record_type == "response" and not declared):
+        record.is_http = True
         record.parse_http("none", _MAX_HEADER_BYTES, quirks_mode=True)
         if not 200 <= (record.http_headers.status_code or 0) < 300:
             return "http_status"
         declared = record.http_content_type
-    media_type = (
-        (record.headers.get("WARC-Identified-Payload-Type") or declared or "").partition(";")[0].strip().lower()
-    )
+    declared = record.headers.get("WARC-Identified-Payload-Type") or declared or ""
+    media_type = re.split(r"[;,\s]", declared.strip().lower())[0]
     if record_type == "conversion" and media_type in ("text/plain", ""):
         return _TEXT
     return None if not media_type else _PAGE if media_type in _HTML_TYPES else "not_html"
@@ -146,7 +148,7 @@ def _decoded(record: WarcRecord, stored: bytes) -> bytes:
         return stored
     for decoding in _DECODINGS:
         response = WarcRecord()
-        response.set_bytes_content(_spelled(headers) + stored)
+        response.set_bytes_content(_spelled(headers).replace(b"x-gzip", b"gzip") + stored)
         response.is_http = True
         with suppress(OSError):
             response.parse_http(decoding, _MAX_HEADER_BYTES)

@@ -1,10 +1,12 @@
 import gzip
+import struct
 import sys
 
 import pytest
 
 from curator_core.datasets import DocumentDataset
 from curator_core.errors import InputError, UsageError
+from curator_core.io.compression import zstd
 from tests.io.files import read_file
 from tests.io.warcs import DATE, conversion, record, request, response, write_warc
 
@@ -63,8 +65,13 @@ def chunked(body):
         ([HTML, "content-encoding: gzip", "transfer-encoding: chunked"], chunked(gzip.compress(PAGE.encode()))),
         ([HTML, "Content-Encoding: gzip", "Transfer-Encoding: chunked"], PAGE.encode()),
         ([HTML, "Content-Encoding: utf-8", "Transfer-Encoding: chunked"], chunked(PAGE.encode())),
+        ([HTML, "Content-Encoding: x-gzip"], gzip.compress(PAGE.encode())),
+        ([f"{HTML}; charset=iso-8859-1"], PAGE.encode("utf-16")),
+        ([f"{HTML}; charset=utf-16le"], PAGE.encode("utf-16-le")),
+        ([f"{HTML}; charset=utf-16"], PAGE.encode()),
+        ([f"{HTML}, text/html"], PAGE.encode()),
     ],
-    ids=range(10),
+    ids=range(15),
 )
 def test_a_page_is_the_same_however_it_was_sent(tmp_path, headers, body):
     documents, unreadable = read_file(tmp_path / "a.warc", response(body, headers=headers))
@@ -72,10 +79,34 @@ def test_a_page_is_the_same_however_it_was_sent(tmp_path, headers, body):
 
 
 def test_a_page_may_name_its_own_encoding_or_end_within_a_character(tmp_path):
-    page = '<meta charset="gb2312"><p>你好</p>'
-    cut = response("<p>né".encode()[:-1], headers=[f"{HTML}; charset=utf-8"])
-    documents, _ = read_file(tmp_path / "a.warc", response(page.encode("gbk")) + cut)
-    assert [document["text"] for document in documents] == [page, "<p>n\ufffd"]
+    pages = {name: f'<meta charset="{name}"><p>日本</p>' for name in ("gb2312", "iso-2022-jp")}
+    records = [response(page.encode(name)) for name, page in pages.items()]
+    records += [response("<p>né".encode()[:-1], headers=[f"{HTML}; charset=utf-8"])]
+    records += [response("<p>été".encode()[:-1], headers=[f"{HTML}; charset=iso-8859-1"])]
+    documents, _ = read_file(write_warc(tmp_path / "a.warc", records))
+    assert [document["text"] for document in documents] == [*pages.values(), "<p>n\ufffd", "<p>ét\ufffd"]
+
+
+def test_other_files_that_a_server_calls_html_are_no_pages(tmp_path):
+    bodies = [b"%PDF-1.4\n1 0 obj <<", b"\x89PNG\r\n\x1a\n", gzip.compress(PAGE.encode()), "\0\0\0" + PAGE]
+    documents, (bad,) = read_file(write_warc(tmp_path / "a.warc", map(response, bodies)))
+    assert [document["text"] for document in documents] == bodies[3:]
+    assert bad.number == 3 and "gzip data" in bad.cause
+
+
+@pytest.mark.parametrize("header", [b"", b"Content-Type: Application/HTTP\r\n"])
+def test_http_headers_never_become_text(tmp_path, header):
+    content = response(PAGE).replace(b"Content-Type: application/http; msgtype=response\r\n", header)
+    assert read_file(tmp_path / "a.warc", content)[0][0]["text"] == PAGE
+
+
+@pytest.mark.parametrize("stored", [bytes, zstd.compress])
+def test_a_zstd_file_may_bring_its_dictionary(tmp_path, stored):
+    dictionary = zstd.train_dict([response(str(number) * 50) for number in range(300)], 2000)
+    frame = stored(dictionary.dict_content)
+    content = struct.pack("<II", 0x184D2A5D, len(frame)) + frame
+    content += b"".join(zstd.compress(entry, zstd_dict=dictionary) for entry in CRAWL)
+    assert read_file(tmp_path / "a.warc.zst", content) == read_file(write_warc(tmp_path / "a.warc", CRAWL))
 
 
 def test_a_record_that_cannot_be_decoded_is_quarantined_as_it_was(run, tmp_path):
