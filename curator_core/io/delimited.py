@@ -3,8 +3,8 @@
 import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import IO, Any
 
@@ -14,7 +14,7 @@ from curator_core.errors import InputError
 from curator_core.io.compression import describe_content, misnamed, open_decompressed, suffix_of
 from curator_core.io.pages import BOM
 from curator_core.io.reading import MAX_RECORD_BYTES, TOO_LARGE, Request, missing_text
-from curator_core.io.tables import Row, encoding_fault, gather_rows
+from curator_core.io.tables import Row, encoding_fault, gather_rows, refuse_repeated_columns
 
 # Latin-1 has a character for each byte. It carries bytes through the csv module, and each row's UTF-8 is checked after.
 _BYTES = "latin-1"
@@ -66,12 +66,12 @@ def _find_header(head: bytes, request: Request) -> _Header | None:
         raise InputError(f"{request.name}: in the header, {fault} (save the file as UTF-8).")
     if request.text_required and not with_text:
         raise InputError(f"{request.name}: in the header, {missing_text(request.text_field, header.fields)}")
-    if repeated := [name for name, count in Counter(header.fields).items() if count > 1]:
-        raise InputError(f"{request.name} has more than one column named {repeated[0]!r}.")
-    whole_lines = lines[header.line : -1 if len(head) == _HEAD_BYTES else None]
+    refuse_repeated_columns(header.fields, request.name)
+    is_whole = len(head) < _HEAD_BYTES
+    whole_lines = lines[header.line : None if is_whole else -1]
     if len(header.cells) == 1:
         header.dialect["delimiter"] = _NO_DELIMITER
-    elif header.dialect["delimiter"] == "\t" and _has_bare_quotes(whole_lines, header, len(head) < _HEAD_BYTES):
+    elif header.dialect["delimiter"] == "\t" and _has_bare_quotes(whole_lines, header, is_whole, request.name):
         header.dialect["quoting"] = csv.QUOTE_NONE
     return header
 
@@ -94,18 +94,23 @@ def _names(cells: list[str]) -> list[str]:
     return [name or f"column_{position}" for position, name in enumerate(names, 1)]
 
 
-def _has_bare_quotes(lines: list[str], header: _Header, is_whole_file: bool) -> bool:
+def _has_bare_quotes(lines: list[str], header: _Header, is_whole_file: bool, name: str) -> bool:
     """Spreadsheets quote the cells of a TSV file as in CSV. Most scripts don't, and then a quote is just text."""
     filled = [line for line in lines if line]
-    if sum(line.count("\t") + 1 == len(header.cells) for line in filled) < 0.95 * len(filled):
+    full_rows = sum(line.count("\t") + 1 == len(header.cells) for line in filled)
+    if full_rows < 0.95 * len(filled):
         return False
     reader = csv.reader(filled, strict=True, **header.dialect)
     try:
         rows = list(reader)
     except csv.Error:
         return is_whole_file or reader.line_num < len(filled)
-    # A cell that takes in a whole row of cells comes from two quotes that met by chance.
-    return len(rows) < len(filled) and all(line.count("\t") + 1 == len(header.cells) for line in filled)
+    if len(rows) < len(filled) == full_rows:
+        raise InputError(
+            f"{name} has a pair of quotes around lines that each look like a whole row, so they may be one cell or "
+            "several rows. Save it as CSV or JSON Lines."
+        )
+    return False
 
 
 class _TooLarge(Exception):
@@ -176,6 +181,11 @@ def _rows(lines: _Lines, header: _Header, name: str) -> Iterator[Row | Unreadabl
             yield Unreadable(number, TOO_LARGE, offset=lines.start, length=lines.stop - lines.start)
             continue
         except csv.Error:
+            if _escapes_with_backslashes(lines.raw(), header):
+                raise InputError(
+                    f'{name}: line {number} writes a quote as \\", as Spark and MySQL do, so backslashes in the file '
+                    'are ambiguous. Write it with "" for a quote (in Spark, the option escape=\'"\'), or as Parquet.'
+                ) from None
             if lines.next_number > number + 1:
                 raise _unmatched_quote(name, number) from None
             yield Unreadable(number, "a quoted cell does not end at its closing quote", lines.raw())
@@ -187,6 +197,16 @@ def _rows(lines: _Lines, header: _Header, name: str) -> Iterator[Row | Unreadabl
             yield Unreadable(number, _fault(cells, header, lines.raw()), lines.raw())
         else:
             yield Row(number, encoded)
+
+
+def _escapes_with_backslashes(raw: bytes, header: _Header) -> bool:
+    """Whether that would mend the row. Its last cell may go on in lines that have not been read."""
+    for closing in ("", '"') if b'\\"' in raw else ():
+        with suppress(csv.Error):
+            return bool(
+                next(csv.reader([raw.decode(_BYTES) + closing], strict=True, escapechar="\\", **header.dialect))
+            )
+    return False
 
 
 def _fault(cells: list[str], header: _Header, raw: bytes) -> str:

@@ -15,6 +15,7 @@ from curator_core.io.storage import Location, stamp_of
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 STATE_FOLDER = ".curator"
+_TABLE_LOGS = {"_delta_log": "Delta Lake", ".hoodie": "Hudi"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,6 +117,11 @@ def _walk(fs: Any, folder: str, above: tuple[str, ...] = ()) -> Iterator[tuple[s
         return
     for path, info in entries.items():
         name = path.rpartition("/")[2]
+        if name in _TABLE_LOGS:
+            raise UsageError(
+                f"{folder!r} is a {_TABLE_LOGS[name]} table, whose files also hold deleted rows and old versions. "
+                "Export it as plain Parquet."
+            )
         if _is_hidden(name):
             if name.startswith("_") and reader_name(name):
                 report_skipped([path], "a name that starts with _ is hidden; give the file's path to read it")

@@ -19,7 +19,7 @@ _DESCRIPTION = re.compile(
     re.I,
 )
 _NEVER_DATA = re.compile(r"(readme|licen[cs]e|copying|notice)[^.]*|.*\.(crc|md5|sha1|sha256)", re.I)
-_OTHER_COMPRESSION = re.compile(r"(.+)\.(bz2|xz|lzma|lz4|br|snappy|sz|zip|7z)", re.I)
+_OTHER_COMPRESSION = re.compile(r"(.+)\.(bz2|xz|lzma|lz4|br|deflate|snappy|sz|zip|7z)", re.I)
 
 
 def choose_data(urls: Sequence[str], input_folders: Collection[str], named: Collection[str]) -> list[str]:

@@ -56,9 +56,9 @@ def test_any_cells_survive_a_round_trip(tmp_path, delimiter):
     [
         ("a.tsv", 'id\ttext\n1\t"Hi," she said\n2\t"Whole"\n', ['"Hi," she said', '"Whole"']),
         ("a.tsv", 'id\ttext\n1\t"Open\n2\tnext\n', ['"Open', "next"]),
-        ("a.tsv", 'id\ttext\n1\t"Open\n2\tsize 5"\n', ['"Open', 'size 5"']),
         ("a.csv", 'id, text\n1, "a, b"\n2, c\n', ["a, b", "c"]),
         ("a.csv", 'text\nOne, two; three\n""\n"Four\nfive"\n', ["One, two; three", "", "Four\nfive"]),
+        ("a.csv", 'id,text\n1,"C:\\"\n2,"\\""hi\\"""\n', ["C:\\", '\\"hi\\"']),
         ("a.csv", "id,text\n", []),
         ("a.csv", "\ufeff\r\n", []),
     ],
@@ -94,8 +94,11 @@ def test_bad_rows_are_quarantined_with_their_lines(run, tmp_path):
         (spelled().encode("utf-16-le"), "UTF-16"),
         (b"PK\x03\x04", "Excel workbook"),
         ("id,text\n1,café\n".encode("cp1252"), "no readable record.*not UTF-8"),
+        ('id,text\n1,"a\\\\b,"\n2,"say \\"hi\\""\n', "line 3 writes a quote as .* Spark"),
+        ('id,text\n1,a\n2,"say \\"hi\\"\nand, go"\n', "line 3 writes a quote as .* Spark"),
+        ('id\ttext\n1\t"if x:\n\tpass"\n', "one cell or several rows"),
     ],
-    ids=range(7),
+    ids=range(10),
 )
 def test_an_ambiguous_file_fails_with_its_cause(tmp_path, content, cause):
     with pytest.raises(InputError, match=cause):

@@ -43,7 +43,11 @@ def test_a_file_given_by_its_path_is_read_whatever_it_is_called(tmp_path):
 
 @pytest.mark.parametrize(
     ("names", "message"),
-    [(["a.jsonl", "b.jsonl.bz2"], r"b\.jsonl\.bz2.*only \.gz and \.zst"), (["README.md"], "matches no data files")],
+    [
+        (["a.jsonl", "b.jsonl.bz2"], r"b\.jsonl\.bz2.*only \.gz and \.zst"),
+        (["README.md"], "matches no data files"),
+        (["t/_delta_log/0.json", "t/part-0.parquet"], "Delta Lake table"),
+    ],
 )
 def test_a_folder_is_refused(tmp_path, names, message):
     with pytest.raises(UsageError, match=message):
