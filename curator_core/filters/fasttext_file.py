@@ -15,9 +15,11 @@ from curator_core.io.compression import describe_content
 from curator_core.kernels.jit import Bytes, Ints
 from curator_core.kernels.subwords import ENTRY_TAIL, Embedding, Matrix, entry_offsets, index_words
 
-HIERARCHICAL, SOFTMAX = 1, 3
+HIERARCHICAL, _SOFTMAX = 1, 3
 _MAGIC, _VERSION, _SUPERVISED = (793712314).to_bytes(4, "little"), 12, 3
 _CENTROIDS = 256
+_MOST_BUCKETS = 1 << 28
+"""A hundred times fastText's default. A pruned model's size puts no bound on them."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,10 @@ class ModelFile:
     word_ngrams: int
     embedding: Embedding
     output: Matrix
+
+    @property
+    def runs_in_kernel(self) -> bool:
+        return self.word_ngrams <= 1 and self.loss in (HIERARCHICAL, _SOFTMAX)
 
 
 def read_model(path: Path) -> ModelFile:
@@ -83,6 +89,8 @@ def _parse(cursor: _Cursor, path: Path) -> ModelFile:
     rows = _matrix(cursor, is_quantized)
     output = _matrix(cursor, cursor.flag() and is_quantized)
 
+    if not 0 <= buckets <= _MOST_BUCKETS:
+        raise ValueError(f"it claims {buckets:,} buckets")
     grams = buckets if unpruned < 0 else unpruned
     if (rows.shape, output.shape) != ((words + grams, width), (len(labels), width)) or (pairs[:, 1] >= grams).any():
         raise ValueError("its matrices don't fit its dictionary")
@@ -117,10 +125,9 @@ def _matrix(cursor: _Cursor, is_quantized: bool) -> Matrix:
 
 def _decoded(cursor: _Cursor, codes: Bytes) -> Matrix:
     """Each code picks one of 256 centroids for a few columns."""
-    width, parts, part_width, last_width = cursor.numbers("<i4", 4)
-    matrix = np.empty((len(codes), width), np.float32)
+    _, parts, part_width, last_width = cursor.numbers("<i4", 4)
+    columns = []
     for part in range(parts):
-        columns = part_width if part < parts - 1 else last_width
-        centroids = cursor.array("<f4", _CENTROIDS * columns).reshape(_CENTROIDS, columns)
-        matrix[:, part * part_width : part * part_width + columns] = centroids[codes[:, part]]
-    return matrix
+        width = part_width if part < parts - 1 else last_width
+        columns.append(cursor.array("<f4", _CENTROIDS * width).reshape(_CENTROIDS, width)[codes[:, part]])
+    return np.hstack(columns)

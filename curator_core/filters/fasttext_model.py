@@ -8,7 +8,7 @@ import numpy as np
 from curator_core.data.pieces import Pieces
 from curator_core.data.texts import Texts
 from curator_core.errors import import_extra
-from curator_core.filters.fasttext_file import HIERARCHICAL, SOFTMAX, read_model
+from curator_core.filters.fasttext_file import HIERARCHICAL, read_model
 from curator_core.kernels import subwords, whitespace
 from curator_core.kernels.jit import Floats, Ints
 from curator_core.kernels.subwords import Matrix
@@ -32,7 +32,7 @@ class Classifier:
         self._weights = np.ascontiguousarray(self._file.output.T)
         self._tree = _huffman_tree(self._file.label_counts) if self._file.loss == HIERARCHICAL else None
         self._library = None
-        if self._file.word_ngrams > 1 or self._file.loss not in (HIERARCHICAL, SOFTMAX):
+        if not self._file.runs_in_kernel:
             self._library = import_extra("fasttext", "fasttext", f"The model {path.name}").load_model(str(path))
 
     def best(self, texts: Texts, among: Ints | None = None) -> tuple[Ints, Floats]:

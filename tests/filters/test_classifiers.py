@@ -1,4 +1,5 @@
 import random
+import struct
 import sys
 
 import fasttext
@@ -113,6 +114,9 @@ def test_a_file_that_is_no_whole_model_is_refused(tmp_path):
     content = train(tmp_path).read_bytes()
     cases = [(content[:size], "truncated or corrupt") for size in (10, 90, 300, len(content) // 2, len(content) - 1)]
     cases += [(b"", "not a fastText model"), (b"version https://git-lfs.github.com", "Git LFS pointer")]
+    pruned = train(tmp_path, quantize={"cutoff": 300}).read_bytes()
+    huge, quantizer = struct.pack("<i", 2**31 - 1), struct.pack("<4i", 10, 5, 2, 2)
+    cases += [(pruned[:40] + huge + pruned[44:], "buckets"), (pruned.replace(quantizer, huge * 4), "corrupt")]
     for number, (broken, message) in enumerate(cases):
         (tmp_path / f"{number}.bin").write_bytes(broken)
         with pytest.raises(UsageError, match=message):
