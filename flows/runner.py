@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from tempfile import NamedTemporaryFile
 from typing import Any
 
 import dask
@@ -66,7 +67,7 @@ class ClusterRunner(DaskTaskRunner):
             self.survey_workers()
             self.has_gpu = any(worker.has_gpu for worker in self.workers.values())
             self._has_cpu_workers = not all(worker.has_gpu for worker in self.workers.values())
-            stack.enter_context(_settings_for_workers())
+            stack.enter_context(_settings_for_workers(self._own_certificate(stack)))
             stack.callback(self.flush_events)
             yield
 
@@ -131,6 +132,14 @@ class ClusterRunner(DaskTaskRunner):
         except Exception as error:  # Dask has a different error for each way in which an address can be wrong.
             raise UsageError(f"Can't reach a Dask scheduler at {cluster}: {error}") from error
 
+    def _own_certificate(self, stack: ExitStack) -> str | None:
+        """A file with the throwaway certificate of a cluster on this machine."""
+        if not self._is_own_cluster:
+            return None
+        file = stack.enter_context(NamedTemporaryFile("w", buffering=1, suffix=".pem"))
+        file.write(self.client.security.tls_ca_file)
+        return file.name
+
     def flush_events(self) -> None:
         if self.client.status == "running":
             with suppress(OSError):
@@ -138,10 +147,11 @@ class ClusterRunner(DaskTaskRunner):
                 self.client.sync(lambda: flushing, callback_timeout=3 * _FLUSH_SECONDS)
 
 
-def _settings_for_workers() -> SettingsContext:
+def _settings_for_workers(certificate: str | None) -> SettingsContext:
     current = get_settings_context()
     # The driver has made this check. Without it, workers carry on if the server goes away.
-    client = current.settings.client.model_copy(update={"server_version_check_enabled": False})
-    return _SettingsByReference(
-        profile=current.profile, settings=current.settings.model_copy(update={"client": client})
-    )
+    changes: dict[str, Any] = {"client": current.settings.client.model_copy(update={"server_version_check_enabled": False})}
+    if certificate and str(current.settings.api.url).startswith("http://"):
+        # Each task would load all certificate authorities twice, which takes 30 ms and is of no use without TLS.
+        changes["api"] = current.settings.api.model_copy(update={"ssl_cert_file": certificate})
+    return _SettingsByReference(profile=current.profile, settings=current.settings.model_copy(update=changes))

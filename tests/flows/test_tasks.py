@@ -93,7 +93,7 @@ def test_settings_go_to_workers_without_being_validated_again():
     """This leans on Prefect's internals, which is why its version is bounded."""
     from prefect.context import hydrated_context, serialize_context
 
-    with _settings_for_workers() as context:
+    with _settings_for_workers(None) as context:
         serialized = serialize_context()
     assert serialized["settings_context"]["settings"] is context.settings
     with hydrated_context(serialized, client=object()):
