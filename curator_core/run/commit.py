@@ -23,6 +23,7 @@ from curator_core.run.ledger import ledger_rows
 from curator_core.run.state import Marker, Shard
 
 _LARGE_WRITE_BYTES = 1 << 20
+_LEDGER_GROUP_ROWS = 16_384
 MOST_FOLDERS = 1000
 """For one shard. More means a partition by something like the URL, and so a file for each document."""
 
@@ -37,6 +38,7 @@ class ShardOutput:
         self._open = ExitStack()
         self._writers: dict[str, list[Writer]] = {}
         self._ledger: TableStream | None = None
+        self._ledger_rows: list[pa.Table] = []
         self._quarantine: IO[bytes] | None = None
         self._counts = Counter({step.folder: 0 for step in self._output_steps.values()})
         self._steps: dict[str, Counter[str]] = defaultdict(Counter)
@@ -54,14 +56,15 @@ class ShardOutput:
             self._quarantine = self._quarantine or self._create("quarantine", "jsonl", mode=0o600)
             quarantine.write_record(self._quarantine, self._shard, record)
         if len(batch.records) or batch.unreadable:
-            if self._ledger is None:
-                self._ledger = TableStream(self._create("ledger", "parquet"))
-                self._open.callback(self._ledger.close)
-            self._ledger.write_table(ledger_rows(batch, self._ledger_schema))
+            self._ledger_rows.append(ledger_rows(batch, self._ledger_schema))
+            if sum(map(len, self._ledger_rows)) >= _LEDGER_GROUP_ROWS:
+                self._write_ledger()
         self._count(batch)
 
     def commit(self, digest: str) -> None:
         """The marker goes first and names the files, so whatever a crash leaves behind is known to be ours."""
+        if self._ledger_rows:
+            self._write_ledger()
         self._open.close()
         folder = self._job.folder
         for subfolder in filter(None, self._writers):
@@ -77,6 +80,13 @@ class ShardOutput:
             self._open.close()
         for path in self._staged.values():
             path.unlink(missing_ok=True)
+
+    def _write_ledger(self) -> None:
+        if self._ledger is None:
+            self._ledger = TableStream(self._create("ledger", "parquet"))
+            self._open.callback(self._ledger.close)
+        self._ledger.write_table(pa.concat_tables(self._ledger_rows))
+        self._ledger_rows.clear()
 
     def _open_writers(self, subfolder: str) -> list[Writer]:
         if len(self._writers) == MOST_FOLDERS:

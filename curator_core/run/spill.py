@@ -24,7 +24,7 @@ from curator_core.io.storage import Location
 from curator_core.run.barrier import Barrier, Keys, Receipt
 from curator_core.run.folder import OutputFolder
 
-_ARRAY, _TEXTS, _TABLE, _SERIES, _OBJECTS = range(5)
+_ARRAY, _TEXTS, _TABLE, _SERIES, _OBJECTS, _NUMBERS = range(6)
 
 
 class SpillOutput:
@@ -202,6 +202,8 @@ class _Packer:
             return self._ext(_TABLE, np.frombuffer(sink.getvalue(), np.uint8))
         if pd.api.types.is_object_dtype(value.dtype):
             return self._ext(_OBJECTS, encode_column(value))
+        if isinstance(value.dtype, np.dtype) and value.dtype.kind in "biuf":
+            return self._ext(_NUMBERS, value.to_numpy())
         return self._ext(_SERIES, pa.Table.from_pandas(value.to_frame("values"), preserve_index=False))
 
     def _ext(self, code: int, content: Any) -> msgspec.msgpack.Ext:
@@ -218,6 +220,8 @@ def _decode(file: IO[bytes], header: bytes | memoryview) -> Any:
             return Texts(*content)
         if code == _TABLE:
             return pa.ipc.open_stream(pa.py_buffer(content)).read_all()
+        if code == _NUMBERS:
+            return pd.Series(content, copy=False)
         return decode_column(content, object) if code == _OBJECTS else content.to_pandas()["values"]
 
     return msgspec.msgpack.decode(header, ext_hook=unpack)
