@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
 from curator_core.data.texts import Texts
 from curator_core.kernels import interning, sequences, whitespace
@@ -64,6 +65,23 @@ class Pieces:
         """Each document with only the pieces that a mask over the distinct ones marks."""
         ids, offsets = sequences.select(*self.arrays, wanted, int(self.counts.sum()))
         return Pieces(ids, offsets[:-1], offsets[1:], self.distinct)
+
+    def in_runs(self, runs: Pieces, sizes: Ints, wanted: Mask) -> Pieces:
+        """Only the pieces that lie in the wanted runs. `sizes` and `wanted` are given for each distinct run."""
+        total = int(runs.sum(sizes * wanted).sum())
+        ids, offsets = sequences.select_runs(self.ids, self.starts, runs.arrays, sizes, wanted, total)
+        return Pieces(ids, offsets[:-1], offsets[1:], self.distinct)
+
+    def replace(self, rows: Ints, others: Pieces) -> Pieces:
+        """With other pieces in some documents. Numbers then tell pieces apart only within a document."""
+        if not len(rows):
+            return self
+        starts, ends = self.starts.copy(), self.ends.copy()
+        starts[rows], ends[rows] = others.starts + len(self.ids), others.ends + len(self.ids)
+        ids = np.concatenate([self.ids, others.ids + np.uint32(len(self.distinct))])
+        return Pieces(
+            ids, starts, ends, Texts.of(pa.chunked_array([self.distinct.to_arrow(), others.distinct.to_arrow()]))
+        )
 
     def expand(self, parts: Pieces) -> Pieces:
         """Each piece replaced by its parts. `parts` is a fresh split of `distinct`."""

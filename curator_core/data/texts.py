@@ -96,6 +96,13 @@ class Texts:
             self._scans[build] = build(self)
         return self._scans[build]
 
+    def has_scan(self, build: Callable[[Texts], Scan]) -> bool:
+        return build in self._scans
+
+    def set_scan(self, build: Callable[[Texts], _Scan], scan: _Scan) -> None:
+        """For a step that knows what `build` would give."""
+        self._scans[build] = scan
+
     def forget_scans(self) -> None:
         self._scans.clear()
 

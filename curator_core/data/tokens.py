@@ -23,9 +23,11 @@ class Tokenizer:
     language: str
 
     def __call__(self, texts: Texts) -> Pieces:
-        whole = texts.scan(words)
+        return self.of_words(texts.scan(words))
+
+    def of_words(self, whole: Pieces) -> Pieces:
         segmenter = segmenter_for(self.language)
-        return whole.expand(segmenter.parts(whole.distinct) if segmenter else _english_parts(whole.distinct))
+        return whole.expand(whole.distinct.scan(segmenter.parts if segmenter else _english_parts))
 
     def sentences(self, texts: Texts, *, by_line: bool = False) -> tuple[Texts, Ints, Bounds]:
         """The stripped text, and its sentences as a splitter gives them. With `by_line`, see the kernel."""

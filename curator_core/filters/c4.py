@@ -93,12 +93,14 @@ class C4QualityFilter(RuleFilter, TextsModifier):
         lines = pieces.distinct.scan(search.stripped)
         # The distinct lines may include those of documents that earlier steps removed.
         rows = np.flatnonzero(pieces.in_use())
-        rows = rows[self._has_fit_words(lines.take(rows))]
+        word_counts, is_edited = np.zeros(len(lines), np.int64), np.zeros(len(lines), bool)
+        word_counts[rows] = count_words(*lines.take(rows).arrays)
+        rows = rows[self._has_fit_words(lines.take(rows), word_counts[rows])]
         if self.remove_citations:
             cited = rows[count_bytes(lines.take(rows), b"[") > 0]
-            lines = lines.replace(
-                cited, Texts.of(pc.replace_substring_regex(lines.take(cited).to_arrow(), _CITATION, ""))
-            )
+            edited = Texts.of(pc.replace_substring_regex(lines.take(cited).to_arrow(), _CITATION, ""))
+            is_edited[cited] = edited.len_bytes < lines.len_bytes[cited]
+            lines = lines.replace(cited, edited)
         if self.filter_no_terminal_punct:
             rows = rows[search.ends_with(lines.take(rows), END_MARKS) & ~search.ends_with(lines.take(rows), ("...",))]
         is_lorem, is_curly, is_kept = np.zeros((3, len(lines)), bool)
@@ -109,12 +111,17 @@ class C4QualityFilter(RuleFilter, TextsModifier):
         is_kept[rows] = ~has_policy(lines.take(rows), C4_POLICIES) if self.filter_policy else True
         kept = replace(pieces, distinct=lines).where(is_kept)
         joined = search.stripped(kept.join("\n" if self.split_paragraph else " "))
+        if self.split_paragraph and texts.has_scan(words):
+            # A line that is kept as it was has the tokens that it had.
+            tokens = self.tokenizer.of_words(texts.scan(words).in_runs(pieces, word_counts, is_kept))
+            redone = np.flatnonzero(kept.sum(is_edited))
+            joined.set_scan(self.tokenizer, tokens.replace(redone, self.tokenizer(joined.take(redone))))
         return _Cleaned(joined, kept.counts, pieces.sum(is_lorem), pieces.sum(is_curly))
 
-    def _has_fit_words(self, lines: Texts) -> Mask:
+    def _has_fit_words(self, lines: Texts, word_counts: Ints) -> Mask:
         """Enough of them, and none too long."""
         segmenter = segmenter_for(self.language)
-        counts = self.tokenizer(lines).counts if segmenter else count_words(*lines.arrays)
+        counts = self.tokenizer(lines).counts if segmenter else word_counts
         is_fit = counts >= self.min_words_per_line
         if self.max_word_length != -1:
             rows = np.flatnonzero(lines.len_bytes > self.max_word_length)

@@ -71,6 +71,25 @@ def select(ids: Ids, starts: Ints, ends: Ints, wanted: Mask, total: int) -> tupl
 
 
 @kernel
+def select_runs(
+    ids: Ids, starts: Ints, runs: tuple[Ids, Ints, Ints], sizes: Ints, wanted: Mask, total: int
+) -> tuple[Ids, Ints]:
+    """Like `select`, where a document's pieces come in numbered runs of known `sizes`, such as its words in lines."""
+    run_ids, firsts, lasts = runs
+    selected, offsets = np.empty(total, np.uint32), np.zeros(len(starts) + 1, np.int64)
+    size = 0
+    for row in range(len(starts)):
+        position = starts[row]
+        for index in range(firsts[row], lasts[row]):
+            run = run_ids[index]
+            for place in range(sizes[run] * wanted[run]):
+                selected[np.uint64(size + place)] = ids[np.uint64(position + place)]
+            position, size = position + sizes[run], size + sizes[run] * wanted[run]
+        offsets[row + 1] = size
+    return selected, offsets
+
+
+@kernel
 def expand(ids: Ids, starts: Ints, ends: Ints, parts: Ids, part_offsets: Ids, total: int) -> tuple[Ids, Ints]:
     """The documents with each piece replaced by its parts, `total` in all. `parts` ends with two spare entries."""
     expanded, offsets = np.empty(total + 2, np.uint32), np.zeros(len(starts) + 1, np.int64)

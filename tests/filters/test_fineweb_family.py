@@ -1,5 +1,6 @@
 """The expected verdicts are those of datatrove 0.10.1."""
 
+import random
 from collections import Counter
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 
 from curator_core import Filter, Modify, Score, ScoreFilter, Sequential
 from curator_core import filters as f
+from curator_core.data.texts import Texts
 from curator_core.datasets import DocumentDataset
 from tests.awkward import awkward_texts, column, spelled
 from tests.support import write_jsonl
@@ -112,6 +114,17 @@ def test_c4_drops_lines_or_sentences():
     assert by_sentence.modify_document(f"{LINES[0]} Hi! We use cookies.\n{GOOD}") == " ".join(LINES[:1] + LINES)
     lenient = f.C4QualityFilter(filter_no_terminal_punct=False, min_words_per_line=-1, remove_citations=False)
     assert lenient.modify_document("\na[1]\n\n b \n") == "a[1]\n\nb"
+
+
+def test_c4_hands_on_the_tokens_that_its_text_has():
+    rng = random.Random(0)
+    lines = [*LINES, "too short", "  It rose[1] again [edit] today. ", "see [this] one now", "", "we use cookies here"]
+    texts = ["".join(rng.choice(lines) + rng.choice("\n\r\u2028 ") for _ in range(n % 9)) for n in range(200)]
+    texts, step = Texts.of(texts), f.C4QualityFilter(filter_no_terminal_punct=False)
+    texts.scan(step.tokenizer)
+    cleaned = step.rewrite(texts)
+    assert cleaned.has_scan(step.tokenizer)
+    assert spelled(cleaned.scan(step.tokenizer)) == spelled(step.tokenizer(Texts.of(cleaned.to_list())))
 
 
 @pytest.mark.parametrize("wrap", [lambda step: step, ScoreFilter], ids=["alone", "ScoreFilter"])
