@@ -14,6 +14,8 @@ class _Tag(NamedTuple):
     group: str | None = None
     """Its macrolanguage: `no` for both forms of Norwegian."""
     script: str | None = None
+    variety_of: str | None = None
+    """The language whose form in one country it is: `sw` for Congo Swahili. It does not stand for that language."""
 
 
 @cache
@@ -27,8 +29,8 @@ def labels_for(language: str, labels: tuple[str, ...]) -> list[int]:
         for index, tag in enumerate(map(_parsed, labels))
         if wanted.language and (wanted.script == tag.script or None in (wanted.script, tag.script))
     }
-    for mine, theirs in ("language", "language"), ("usual", "usual"), ("language", "group"):
-        if found := [index for index, tag in tags.items() if getattr(wanted, mine) == getattr(tag, theirs)]:
+    for mine, theirs in ("language", "language"), ("usual", "usual"), ("language", "group"), ("variety_of", "language"):
+        if found := [index for index, tag in tags.items() if getattr(wanted, mine) == getattr(tag, theirs) is not None]:
             return found
     raise unknown("language for this model:", language, labels)
 
@@ -39,8 +41,10 @@ def _parsed(tag: str) -> _Tag:
     from langcodes.data_dicts import MACROLANGUAGES
 
     try:
-        parsed = Language.get(tag)
+        parsed, written = Language.get(tag), Language.get(tag, normalize=False)
     except ValueError:
         return _Tag()
+    if parsed.territory and not written.territory:
+        return _Tag(written.language, written.language, parsed.language, parsed.script, parsed.language)
     usual = parsed.prefer_macrolanguage().language
     return _Tag(parsed.language, usual, MACROLANGUAGES.get(parsed.language or ""), parsed.script)

@@ -94,6 +94,11 @@ def test_a_language_is_found_under_any_of_its_codes(model, tmp_path):
         ("ar", "arz_Arab arb_Arab", [1]),
         ("arb", "arz ar", [1]),
         ("sqi", "als sq", [1]),
+        ("sw", "swc_Latn swh_Latn", [1]),
+        ("swc", "swc_Latn swh_Latn", [0]),
+        ("sr", "cnr_Latn srp_Cyrl srp_Latn", [1, 2]),
+        ("fa", "prs_Arab pes_Arab", [1]),
+        ("prs_Arab", "fas_Arab", [0]),
     ],
 )
 def test_the_closest_labels_win(language, labels, expected):
