@@ -19,10 +19,11 @@ from curator_core.errors import InputError, UsageError, unknown
 from curator_core.io import formats, json_values
 from curator_core.io.json_records import JsonRecords
 from curator_core.io.listing import InputFile, Paths, list_inputs
+from curator_core.io.parquet import folder_fields
 from curator_core.io.reading import SHARD_BYTES, Request
 from curator_core.io.sampling import first_batches
 from curator_core.io.selection import report_skipped
-from curator_core.io.tables import PLAIN_TYPES, take_rows
+from curator_core.io.tables import take_rows, without_views
 
 _FORMAT_NAMES = {
     "jsonl": "JSON Lines",
@@ -90,6 +91,8 @@ def read_files(paths: Paths, reader: str, layout: Layout) -> tuple[dd.DataFrame,
             stacklevel=4,
         )
     types = _dtypes(survey) or {layout.text_field: STRING}
+    for file in files if reader == "parquet" else ():
+        types |= {name: pd.ArrowDtype(pa.string()) for name in folder_fields(file.name) if name not in types}
     for name in [*(layout.columns or []), *layout.dtypes]:
         if name not in types:
             raise unknown("field", name, types)
@@ -154,7 +157,13 @@ def _dtypes(survey: _Survey) -> dict[str, Any]:
         schema = pa.unify_schemas(survey.schemas, promote_options="permissive")
     except pa.ArrowException as error:
         raise InputError(f"The files' schemas don't fit in one frame: {error}") from error
-    return {column.name: pd.ArrowDtype(PLAIN_TYPES.get(column.type, column.type)) for column in schema}
+    return {column.name: pd.ArrowDtype(without_views(column).type) for column in schema}
+
+
+def _column(table: pa.Table, file: str, name: str) -> pa.ChunkedArray:
+    if name in table.schema.names:
+        return table[name]
+    return pa.chunked_array([pa.repeat(folder_fields(file).get(name), len(table))])
 
 
 @dataclass
@@ -183,7 +192,7 @@ class _Load:
         columns = {}
         for name, dtype in self.stored.items():
             kind = dtype.pyarrow_dtype
-            parts = [t[name] if name in t.schema.names else pa.chunked_array([pa.nulls(len(t))]) for t in tables]
+            parts = [_column(table, batch.file, name) for table, batch in zip(tables, batches, strict=True)]
             chunks = [chunk for part in parts for chunk in (part if part.type == kind else part.cast(kind)).chunks]
             columns[name] = arrow_series(pa.chunked_array(chunks, kind))
         return self._finish(columns, batches)

@@ -118,9 +118,6 @@ def without_views(field: pa.Field) -> pa.Field:
     return field
 
 
-PLAIN_TYPES = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
-
-
 def _with_text(table: pa.Table, request: Request) -> pa.Table:
     """The table with a text column of strings. Some writers store them as plain bytes."""
     field, column = request.text_field, TableRecords(table).column(request.text_field)

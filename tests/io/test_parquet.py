@@ -92,6 +92,21 @@ def test_rows_can_be_left_out_of_nested_views(tmp_path):
     assert [bad.number for bad in unreadable] == [1, 2]
 
 
+def test_the_library_takes_fields_from_the_folders_names(tmp_path):
+    views = pa.array([["x"]] * 3, pa.list_(pa.string_view()))
+    table = pa.table({"text": ["a b", "c", "d e"], "tags": views})
+    for row, folder in enumerate(["site=a%2Fb é", "site=a%2Fb é/n=007", "site=__HIVE_DEFAULT_PARTITION__"]):
+        (tmp_path / folder).mkdir()
+        pq.write_table(table.slice(row, 1), tmp_path / folder / "a.parquet")
+    dataset = DocumentDataset.read_parquet(tmp_path)
+    assert dataset.to_pandas()[["site", "n"]].fillna("-").values.tolist() == [
+        ["-", "-"],
+        ["a/b é", "-"],
+        ["a/b é", "007"],
+    ]
+    assert WordCountFilter(min_words=2)(dataset).to_pandas()["text"].tolist() == ["d e", "a b"]
+
+
 def test_sparks_timestamps_do_not_wrap_around(tmp_path):
     rows = [{"text": "a", "until": datetime.datetime(year, 12, 31, 1, 2, 3, 456789)} for year in (1500, 2024, 9999)]
     pq.write_table(pa.Table.from_pylist(rows), tmp_path / "a.parquet", flavor="spark", store_schema=False)
