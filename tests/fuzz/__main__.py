@@ -19,8 +19,8 @@ os.environ.setdefault("NUMBA_CACHE_DIR", str(Path(sys.prefix) / "numba-bounds"))
 
 atheris = __import__("atheris") if find_spec("atheris") else None
 # Numba can't compile instrumented code, so the kernels stay as they are.
-_GUIDING = ["curator_core.io", "curator_core.filters", "curator_core.modules"]
-with atheris.instrument_imports(_GUIDING, ["curator_core.kernels"]) if atheris else nullcontext():
+_KERNELS = [f"curator_core.kernels.{path.stem}" for path in Path(__file__).parents[2].glob("curator_core/kernels/*.py")]
+with atheris.instrument_imports(["curator_core"], _KERNELS) if atheris else nullcontext():
     from curator_core.io import delimited, documents, jsonl, parquet, warc  # noqa: F401
     from tests.fuzz.files import PARSERS
     from tests.fuzz.targets import TARGETS
