@@ -101,6 +101,7 @@ class LocalServer(Server):
             "SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
             "SERVER_UI_STATIC_DIRECTORY": str(home() / "ui"),
             "API_BLOCKS_REGISTER_ON_START": str(is_lasting),
+            "SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": str(is_lasting),
         }
         if not is_lasting:
             settings |= {f"SERVER_SERVICES_{service}_ENABLED": "false" for service in _ONLY_FOR_SERVE}
