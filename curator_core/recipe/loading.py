@@ -116,9 +116,9 @@ class _Builder:
         if isinstance(entry, str):
             entry = {entry: None}
         if not isinstance(entry, dict) or len(entry) != 1:
-            given = f"has the keys {', '.join(map(str, entry))}" if isinstance(entry, dict) else f"is {entry!r}"
+            found = f"has the keys {', '.join(map(str, entry))}" if isinstance(entry, dict) else f"is {entry!r}"
             raise UsageError(
-                f"A step is a name, or a name with its settings in braces or indented below it, but one {given}. "
+                f"A step is a name, or a name with its settings in braces or indented below it, but one {found}. "
                 f"Write:\n{_EXAMPLE}"
             )
         ((name, given),) = entry.items()

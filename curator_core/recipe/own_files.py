@@ -6,7 +6,7 @@ import sys
 import sysconfig
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from importlib.util import find_spec, resolve_name
+from importlib.util import find_spec
 from pathlib import Path
 
 _LIBRARIES = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
@@ -43,8 +43,10 @@ def importable_path(name: str) -> Path | None:
         spec = find_spec(name.partition(".")[0])
     except (ImportError, ValueError):
         return None
-    places = [] if spec is None else spec.submodule_search_locations or [spec.origin] * spec.has_location
-    return next(filter(None, (path_in(Path(p).parent, name) for p in places if p and is_own(name, p))), None)
+    if spec is None:
+        return None
+    places = spec.submodule_search_locations or ([str(spec.origin)] if spec.has_location else [])
+    return next(filter(None, (path_in(Path(place).parent, name) for place in places if is_own(name, place))), None)
 
 
 def own_files(names: Iterable[str], locate: Callable[[str], Path | None] = importable_path) -> list[OwnFile]:
@@ -76,8 +78,6 @@ def imports_of(file: OwnFile) -> Iterator[str]:
 
 def modules_named(module: str, members: Iterable[str], level: int, package: str) -> list[str]:
     """For `from module import members`. At the top, a relative import means the files beside it."""
-    try:
-        module = resolve_name("." * level + module, f"top.{package}".rstrip(".")).removeprefix("top" * bool(level))
-    except ImportError:
-        return []
-    return [f"{module}.{member}".strip(".") for member in ("", *members)]
+    parents = package.split(".") if package and level else []
+    base = [*parents[: len(parents) - level + 1], module]
+    return [".".join(filter(None, [*base, member])) for member in ("", *members)]

@@ -123,7 +123,7 @@ def _describe_file(path: Path) -> str:
     hasher = xxhash.xxh3_64()
     for file in sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]:
         with file.open("rb") as stream:
-            hashlib.file_digest(stream, lambda: hasher)  # type: ignore[arg-type,return-value]
+            hashlib.file_digest(stream, lambda: hasher)
     return f"a file with checksum {hasher.hexdigest()}"
 
 
