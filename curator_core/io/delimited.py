@@ -5,7 +5,8 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 from typing import IO, Any
 
 from curator_core.data.batch import Batch
@@ -13,8 +14,9 @@ from curator_core.data.trail import Unreadable
 from curator_core.errors import InputError
 from curator_core.io.compression import describe_content, misnamed, open_decompressed, suffix_of
 from curator_core.io.pages import BOM
-from curator_core.io.reading import MAX_RECORD_BYTES, TOO_LARGE, Request, missing_text
-from curator_core.io.tables import Row, encoding_fault, gather_rows, refuse_repeated_columns
+from curator_core.io.reading import MAX_BATCH_RECORDS, MAX_RECORD_BYTES, TOO_LARGE, Request, missing_text
+from curator_core.io.regular_rows import RegularRows, parse_regular
+from curator_core.io.tables import Row, batch_of, encoding_fault, gather_rows, refuse_repeated_columns
 
 # Latin-1 has a character for each byte. It carries bytes through the csv module, and each row's UTF-8 is checked after.
 _BYTES = "latin-1"
@@ -42,8 +44,7 @@ def read(request: Request) -> Iterator[Batch]:
         header = _find_header(head, request)
         if header:
             start = stream.seek(len(BOM) if head.startswith(BOM) else 0)
-            rows = _rows(_Lines(stream, start), header, request.name)
-            yield from (batch for batch, _ in gather_rows(rows, header.fields, request))
+            yield from _batches(_Lines(stream, start), header, request)
 
 
 def _find_header(head: bytes, request: Request) -> _Header | None:
@@ -121,7 +122,7 @@ class _Lines:
     """Feeds the csv module, and remembers the lines of the row at hand."""
 
     def __init__(self, stream: IO[bytes], offset: int) -> None:
-        self._text = io.TextIOWrapper(stream, _BYTES, newline="")
+        self._text, self._ahead = _as_text(stream), _as_text(io.BytesIO())
         self._taken: list[str] = []
         self.first_number = self.next_number = 1
         self.start = self.stop = offset
@@ -130,7 +131,7 @@ class _Lines:
         return self
 
     def __next__(self) -> str:
-        line = self._text.readline(MAX_RECORD_BYTES + 3)
+        line = self._readline(MAX_RECORD_BYTES + 3)
         if not line:
             raise StopIteration
         self._taken.append(line)
@@ -139,6 +140,19 @@ class _Lines:
             raise _TooLarge
         self.next_number += 1
         return line.rstrip("\r\n") + "\n" if line.endswith(("\r\n", "\r")) else line
+
+    def _readline(self, limit: int) -> str:
+        return self._ahead.readline(limit) or self._text.readline(limit)
+
+    def take_block(self, size: int) -> bytes:
+        """The next lines, which must then go to `put_back`."""
+        parts = self._ahead.read(), self._text.read(size), self._text.readline(MAX_RECORD_BYTES + 3)
+        return "".join(parts).encode(_BYTES)
+
+    def put_back(self, block: bytes, used_bytes: int = 0, used_lines: int = 0) -> None:
+        self._ahead = _as_text(io.BytesIO(block[used_bytes:]))
+        self.stop += used_bytes
+        self.next_number += used_lines
 
     def begin_row(self) -> None:
         self._taken.clear()
@@ -155,26 +169,60 @@ class _Lines:
                 self.next_number += 1
                 if not is_quoted or quotes % 2 == 0:
                     return True
-            piece = self._text.readline(1 << 20)
+            piece = self._readline(1 << 20)
             quotes += piece.count('"')
             self.stop += len(piece)
         return not is_quoted or quotes % 2 == 0
 
 
-def _rows(lines: _Lines, header: _Header, name: str) -> Iterator[Row | Unreadable]:
+def _as_text(stream: IO[bytes]) -> io.TextIOWrapper:
+    return io.TextIOWrapper(stream, _BYTES, newline="")
+
+
+def _batches(lines: _Lines, header: _Header, request: Request) -> Iterator[Batch]:
+    """Arrow parses each block that is regular, and the csv module any other."""
+    titles = list(_titles(lines, header))
+    while (block := lines.take_block(request.batch_bytes)) or titles:
+        if not titles and (regular := _regular(block, header)):
+            table, numbers = regular.table.rename_columns(header.fields), lines.next_number + regular.first_lines
+            lines.put_back(block, regular.len_bytes, regular.len_lines)
+            for first in range(0, len(table), MAX_BATCH_RECORDS):
+                part = slice(first, first + MAX_BATCH_RECORDS)
+                yield batch_of(table[part], numbers[part], [], request)
+        else:
+            lines.put_back(block)
+            rows = chain(titles, _rows(lines, lines.stop + len(block), header, request.name))
+            # Without room for the block's last row, that would make a batch of its own.
+            roomy = replace(request, batch_bytes=2 * request.batch_bytes)
+            yield from (batch for batch, _ in gather_rows(rows, header.fields, roomy))
+            titles = []
+
+
+def _regular(block: bytes, header: _Header) -> RegularRows | None:
+    dialect = header.dialect
+    if dialect["skipinitialspace"] or len(header.cells) > len(header.fields) or len(block) > MAX_RECORD_BYTES:
+        return None
+    cells = [cell.encode(_BYTES).decode() for cell in header.cells]
+    return parse_regular(block, cells, dialect["delimiter"], is_quoted="quoting" not in dialect)
+
+
+def _titles(lines: _Lines, header: _Header) -> Iterator[Unreadable]:
+    """Reads up to the end of the header."""
     for number in range(1, header.line + 1):
         line = next(lines)
         if number < header.line and line.strip(" \t\n,;|") and not _EXCEL_HINT.match(line):
             yield Unreadable(number, "the line stands above the header", lines.raw())
         lines.begin_row()
+
+
+def _rows(lines: _Lines, stop: int, header: _Header, name: str) -> Iterator[Row | Unreadable]:
+    """The rows that start before the byte `stop`."""
     reader, width = csv.reader(lines, strict=True, **header.dialect), len(header.fields)
-    while True:
+    while lines.stop < stop:
         lines.begin_row()
         number = lines.first_number
         try:
             cells = next(reader)
-        except StopIteration:
-            return
         except _TooLarge:
             if not lines.skip_row(is_quoted="quoting" not in header.dialect):
                 raise _unmatched_quote(name, number) from None

@@ -53,10 +53,10 @@ def _string_batch(
 ) -> tuple[Batch, list[str]]:
     columns = {name: Texts.joined([row.cells[index] for row in rows]).to_arrow() for index, name in enumerate(fields)}
     numbers = np.array([row.number for row in rows], np.int64)
-    return _batch(pa.table(columns), numbers, unreadable, request), [row.remark for row in rows]
+    return batch_of(pa.table(columns), numbers, unreadable, request), [row.remark for row in rows]
 
 
-def _batch(table: pa.Table, numbers: Ints, unreadable: list[Unreadable], request: Request) -> Batch:
+def batch_of(table: pa.Table, numbers: Ints, unreadable: list[Unreadable], request: Request) -> Batch:
     return Batch(
         TableRecords(table),
         request.text_field,
@@ -91,7 +91,7 @@ def table_batch(table: pa.Table, first_number: int, request: Request) -> Batch:
     faulty = sorted(causes)
     unreadable = [Unreadable(first_number + row, causes[row], _as_json(table, row)) for row in faulty]
     good = np.delete(np.arange(len(table)), faulty)
-    return _batch(take_rows(table, good), first_number + good, unreadable, request)
+    return batch_of(take_rows(table, good), first_number + good, unreadable, request)
 
 
 def take_rows(table: pa.Table, rows: np.ndarray) -> pa.Table:

@@ -7,6 +7,7 @@ import itertools
 import json
 import re
 from contextlib import suppress
+from unittest.mock import patch
 
 import numpy as np
 import pyarrow as pa
@@ -118,8 +119,17 @@ def jsonl(content, folder):
 
 
 def delimited(content, folder):
+    """Arrow and the csv module give the same cells, line numbers and quarantine."""
+
+    def outcome(name):
+        batches = _read(folder / name, content)
+        rows = [pair for b in batches or () for pair in zip(b.numbers.tolist(), to_table(b).to_pylist(), strict=True)]
+        return batches is None, rows, [bad for batch in batches or () for bad in batch.unreadable]
+
     for name in "a.csv", "a.tsv":
-        _read(folder / name, content)
+        with patch("curator_core.io.delimited.parse_regular", return_value=None):
+            expected = outcome(name)
+        assert outcome(name) == expected
 
 
 def csv_cells(content, folder):
@@ -206,6 +216,8 @@ _JSON = [
     b'\xef\xbb\xbf{"text":"%s\\\\","id":"x","meta":{}}\r\n\n{ "meta.new" : -0.10 , "te\\u0078t" : "" }' % (b"y" * 50),
 ]
 _CSV = [
+    b"id,text\r\n" + b'1,"a,\r""b"""\r\n\r\n"2",c\n3,\n' * 4,
+    b'text\na\n""\n"b\nc"\r',
     b'Title\nid,text\n1,"a ""b"",\r\nc"\n2,\xc3\xa9\n',
     b'text\tid\n"a\t1\nb"\t2\n',
     b"sep=;\r\n;text;\r\n1; a;\r\n",

@@ -7,6 +7,9 @@ import pytest
 
 from curator_core.datasets import DocumentDataset
 from curator_core.errors import InputError
+from curator_core.io import delimited, formats
+from curator_core.io.reading import Request, Span
+from curator_core.io.storage import Location
 from tests.io.files import read_file
 
 ROWS = [
@@ -66,6 +69,35 @@ def test_any_cells_survive_a_round_trip(tmp_path, delimiter):
 def test_files_written_by_scripts_and_by_hand(tmp_path, name, content, texts):
     documents, unreadable = read_file(tmp_path / name, content)
     assert ([document["text"] for document in documents], unreadable) == (texts, [])
+
+
+@pytest.mark.parametrize("header", ["text", "id,text", "text\tid", "id;text;n"])
+def test_arrow_and_the_csv_module_read_alike(tmp_path, monkeypatch, header):
+    rng, delimiter = random.Random(header), header.strip("idtexn")[:1] or ","
+    odd = ['"a"b', 'a"b', "\udce9", "\0", "\x01", "\ufeff", " ", "", header, delimiter, "NA"]
+
+    def cell():
+        text = "".join(rng.choices(["a", "é", " ", "x" * 40, '""', "\n", "\r", "\r\n", delimiter], k=rng.randrange(5)))
+        return rng.choice([f'"{text}"', "plain"])
+
+    rows = [delimiter.join(cell() for _ in header.split(delimiter)) for _ in range(1000)] + [header]
+    rows += [delimiter.join(rng.choices(odd, k=header.count(delimiter) + 1)) for _ in range(40)]
+    rng.shuffle(rows)
+    content = "".join(row + rng.choice(["\n", "\r\n", "\r", "\n\n"]) for row in [header, *rows]).rstrip()
+    path = tmp_path / "a.csv"
+    path.write_bytes(content.encode(errors="surrogateescape"))
+
+    def outcome(batch_bytes):
+        batches = list(formats.read(Request(Location.of(path), "a.csv", Span(0, 1), batch_bytes=batch_bytes)))
+        rows = [pair for b in batches for pair in zip(b.numbers, b.records.table.to_pylist(), strict=True)]
+        return rows, [bad for batch in batches for bad in batch.unreadable]
+
+    parses, parse = [], delimited.parse_regular
+    monkeypatch.setattr(delimited, "parse_regular", lambda *a, **k: parses.append(parse(*a, **k)) or parses[-1])
+    results = outcome(100), outcome(700)
+    assert sum(map(bool, parses)) > 20
+    monkeypatch.setattr(delimited, "parse_regular", lambda *_, **__: None)
+    assert results == (outcome(1 << 20),) * 2
 
 
 def test_bad_rows_are_quarantined_with_their_lines(run, tmp_path):
