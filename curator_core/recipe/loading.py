@@ -141,7 +141,7 @@ class _Builder:
 
     def _override(self, step: type[Module], label: str, name: str, text: str) -> Any:
         setting = settings.settings_of(step).get(name, settings.Setting(name, None, Any, None))
-        if not settings.is_built_in(step) and settings.is_secret(name, text):
+        if settings.is_secret(name, text):
             raise UsageError(
                 f"{label}.{name} looks like a credential, and a run's parameters are stored and shown. "
                 "Set it in the recipe, or have the step read it from the environment."

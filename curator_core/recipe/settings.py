@@ -17,7 +17,7 @@ from curator_core.modules.files import File
 
 REQUIRED = inspect.Parameter.empty
 _SECRET_NAME = re.compile(
-    r"(.*_)?(password|secret|(api|access|secret|private)_?key|(api|access|auth|hf)_?token)|token", re.I
+    r"(.*_)?(password|secret|authorization|(api|access|secret|private)_?key|(api|access|auth|hf)_?token)|token", re.I
 )
 
 
@@ -34,8 +34,10 @@ def is_built_in(step: type) -> bool:
 
 
 def is_secret(name: str, value: Any) -> bool:
-    """Whether a setting of a user's step looks like a credential. Built-in steps take none."""
-    return isinstance(value, str) and bool(_SECRET_NAME.fullmatch(name) or re.search(CREDENTIAL_IN_URL, value))
+    """Whether a value looks like a credential, by its name or as a URL."""
+    return isinstance(value, str) and bool(
+        _SECRET_NAME.fullmatch(name) or ("://" in value and re.search(CREDENTIAL_IN_URL, value))
+    )
 
 
 @cache

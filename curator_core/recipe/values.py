@@ -57,11 +57,14 @@ class _Walk:
                 yield from self.entries(key, value)
             elif files := files_of(module, name):
                 yield key, ", ".join(map(_describe_file, files))
-            elif not is_built_in(kind) and is_secret(name, value):
-                # The description is stored in the output folder, and shown in its report.
-                yield key, f"a secret with checksum {hashlib.sha256(repr(value).encode()).hexdigest()[:8]}"
             else:
-                yield key, self.describe(value)
+                yield key, self._named(name, value)
+
+    def _named(self, name: Any, value: Any) -> str:
+        """A description is stored in the output folder and shown in its report, so it holds no credential."""
+        if is_secret(name if isinstance(name, str) else "", value):
+            return f"a secret with checksum {hashlib.sha256(repr(value).encode()).hexdigest()[:8]}"
+        return self.describe(value)
 
     def describe(self, value: Any) -> str:
         if id(value) not in self._seen:
@@ -83,9 +86,9 @@ class _Walk:
         if isinstance(value, re.Pattern):
             return inner((value.pattern, value.flags))
         if isinstance(value, dict):
-            return "{" + ", ".join(f"{inner(key)}: {inner(item)}" for key, item in value.items()) + "}"
+            return "{" + ", ".join(f"{inner(key)}: {self._named(key, item)}" for key, item in value.items()) + "}"
         if isinstance(value, list | tuple):
-            return "[" + ", ".join(map(inner, value)) + "]"
+            return "[" + ", ".join(self._named("", item) for item in value) + "]"
         if isinstance(value, set | frozenset):
             return "{" + ", ".join(sorted(map(inner, value))) + "}"
         if isinstance(value, CodeType):

@@ -93,3 +93,13 @@ def test_a_librarys_state_does_not_count():
     source = "step = Filter(functools.partial(re.search, 'a'), 'text')"
     before = of_script(source)
     assert of_script(f"re.compile('not seen before')\n{source}") == before
+
+
+@pytest.mark.parametrize(
+    "arguments", ["api_key='hunterVALUE'", "{'Authorization': 'hunterVALUE'}", "'db://me:hunterVALUE@x/'"]
+)
+def test_credential_counts_but_is_not_stored(arguments):
+    source = f"step = Filter(functools.partial(print, {arguments}), 'text')"
+    first, changed = (of_script(source.replace("VALUE", value)) for value in "12")
+    assert first != changed
+    assert "hunter" not in str(first)
