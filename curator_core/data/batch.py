@@ -87,13 +87,22 @@ class Batch:
             values = with_member(to_series(on_host(values)), path, on_host(self.values(member)))
         return values
 
+    def values_of_any_kind(self, field: str) -> pd.Series:
+        """On the host, and with the values as they were read where Texts has a null."""
+        values = on_host(self.values(field))
+        if not isinstance(values, Texts) or {field, field.partition(".")[0]}.isdisjoint(self.records.fields()):
+            return to_series(values)
+        stored = on_host(self.records.series(field)).take(self.rows).to_numpy(object)
+        return values.to_series().astype(object).mask(values.is_null(), stored)
+
     def texts(self, field: str | None = None) -> Texts:
         """A field of strings, by default the text, ready for a kernel."""
         field = field or self.text_field
         if field in self._texts:
             column = self._texts[field]
-        elif self.is_changed(field):
-            column = Column(self.rows, Texts.of(on_host(self.values(field))))
+        elif self.is_changed(field) or (field != self.text_field and isinstance(self.records, FrameRecords)):
+            values = on_host(self.values(field))
+            column = Column(self.rows, Texts.of(values if field == self.text_field else _only_strings(values)))
         else:
             column = self._whole(self.records.texts(field))
         self._texts[field] = column.at(self.rows)
@@ -217,6 +226,13 @@ class Batch:
 
 def on_host(values: Any) -> Any:
     return cudf_bridge.to_host(values) if cudf_bridge.is_on_device(values) else values
+
+
+def _only_strings(values: Any) -> Any:
+    """As in a record of JSON, a value of another kind reads as null."""
+    if isinstance(values, Texts) or not pd.api.types.is_object_dtype(values.dtype):
+        return values
+    return [value if isinstance(value, str) else None for value in values.tolist()]
 
 
 def position_ids(file: str, numbers: Ints) -> Texts:

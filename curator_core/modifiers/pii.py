@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from curator_core.data.batch import Batch
 from curator_core.data.texts import Texts
 from curator_core.errors import UsageError, unknown
 from curator_core.kernels.jit import Ints
 from curator_core.modifiers.edits import replace_spans
-from curator_core.modifiers.pii_copies import Copies, possible_copies
+from curator_core.modifiers.pii_copies import Copies, possible_copies, rewrite_strings
 from curator_core.modifiers.pii_patterns import KINDS, Kind, find_pii
 from curator_core.modules.base import BatchStep, Module
 from curator_core.modules.document_modifier import TextsModifier
@@ -64,9 +65,18 @@ class PiiRedactor(TextsModifier):
             copies = Copies(texts, spans, placeholders)
             for other in others:
                 copies.remove_from(batch, other)
-        batch.set(field, replace_spans(texts, spans, placeholders))
+        batch.set(field, self._with_nested(batch, field or batch.text_field, replace_spans(texts, spans, placeholders)))
         for kind in np.unique(kinds).tolist():
             batch.tally(f"documents with {KINDS[kind]}", len(np.unique(spans[kinds == kind, 0])))
+
+    def _with_nested(self, batch: Batch, field: str, redacted: Texts) -> Texts | pd.Series:
+        """A list or an object reads as null, but may hold strings."""
+        if redacted.nulls is None:
+            return redacted
+        held = batch.values_of_any_kind(field)
+        if not any(map(pd.api.types.is_list_like, held[redacted.nulls].tolist())):
+            return redacted
+        return rewrite_strings(held, np.arange(len(held)), lambda texts, _: self.rewrite(texts))
 
     def _placeholders(self, kinds: Ints) -> Texts:
         return Texts.of([self.placeholder.replace("{KIND}", kind.upper()) for kind in KINDS]).take(kinds)

@@ -39,37 +39,43 @@ class Copies:
 
     def remove_from(self, batch: Batch, field: str) -> None:
         values = on_host(batch.values(field))
-        cleaned = self._cleaned_texts(values) if isinstance(values, Texts) else self._cleaned_series(values)
+        if isinstance(values, Texts):
+            cleaned = self._cleaned(values, self._rows, self._rows)
+        else:
+            cleaned = rewrite_strings(
+                values, self._rows, lambda texts, rows: self._cleaned(texts, rows, np.arange(len(rows)))
+            )
         # Set in every batch alike, since Parquet output has a column for each field that is set.
         if cleaned is not values or (field == _NORMALIZED and field not in batch.changes):
             batch.set(field, cleaned)
 
-    def _cleaned_texts(self, texts: Texts) -> Texts:
-        spans, phrases = self._phrases.find(texts.take(self._rows), self._rows)
-        spans[:, 0] = self._rows[spans[:, 0]]
+    def _cleaned(self, texts: Texts, rows: Ints, positions: Ints) -> Texts:
+        """The texts at `positions` belong to the documents `rows`."""
+        spans, phrases = self._phrases.find(texts.take(positions), rows)
+        spans[:, 0] = positions[spans[:, 0]]
         return replace_spans(texts, spans, self._placeholders.take(phrases))
 
-    def _cleaned_series(self, series: pd.Series) -> pd.Series:
-        """Strings may lie anywhere in lists and objects."""
-        if series.dtype.kind not in "OUV":
-            return series
-        values = series.take(self._rows).tolist()
-        strings: list[str] = []
-        rows: list[int] = []
-        for row, value in zip(self._rows.tolist(), values, strict=True):
-            _map_strings(value, strings.append)
-            rows += [row] * (len(strings) - len(rows))
-        texts = Texts.of(strings)
-        spans, phrases = self._phrases.find(texts, np.array(rows, np.int64))
-        if not len(spans):
-            return series
-        cleaned = iter(replace_spans(texts, spans, self._placeholders.take(phrases)).to_list())
-        result = series.tolist()
-        for row, value in zip(self._rows.tolist(), values, strict=True):
-            result[row] = _map_strings(value, lambda _: next(cleaned))
-        if isinstance(series.dtype, pd.ArrowDtype):
-            return arrow_series(pa.array(result, series.dtype.pyarrow_dtype, from_pandas=True))
-        return pd.Series(result, dtype="category" if isinstance(series.dtype, pd.CategoricalDtype) else series.dtype)
+
+def rewrite_strings(series: pd.Series, rows: Ints, rewrite: Callable[[Texts, Ints], Texts]) -> pd.Series:
+    """Rewrite the strings anywhere in some rows' lists and objects. `rewrite` gets them with the row of each."""
+    if series.dtype.kind not in "OUV":
+        return series
+    values = series.take(rows).tolist()
+    strings: list[str] = []
+    owners: list[int] = []
+    for row, value in zip(rows.tolist(), values, strict=True):
+        _map_strings(value, strings.append)
+        owners += [row] * (len(strings) - len(owners))
+    texts = Texts.of(strings)
+    rewritten = rewrite(texts, np.array(owners, np.int64))
+    if rewritten is texts:
+        return series
+    cleaned, result = iter(rewritten.to_list()), series.tolist()
+    for row, value in zip(rows.tolist(), values, strict=True):
+        result[row] = _map_strings(value, lambda _: next(cleaned))
+    if isinstance(series.dtype, pd.ArrowDtype):
+        return arrow_series(pa.array(result, series.dtype.pyarrow_dtype, from_pandas=True))
+    return pd.Series(result, dtype="category" if isinstance(series.dtype, pd.CategoricalDtype) else series.dtype)
 
 
 def _map_strings(value: Any, function: Callable[[str], Any]) -> Any:

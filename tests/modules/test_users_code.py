@@ -12,7 +12,7 @@ from curator_core import Filter, Modify, Module, Score, Sequential, batched
 from curator_core.data.texts import Texts
 from curator_core.datasets import DocumentDataset
 from curator_core.filters import DocumentFilter, WordCountFilter
-from curator_core.modifiers import TextsModifier
+from curator_core.modifiers import PiiRedactor, TextsModifier
 from tests.support import files_in, read_records, write_jsonl
 
 
@@ -31,7 +31,7 @@ class Call(Module):
         return DocumentDataset(self.change(dataset.df))
 
 
-@pytest.fixture(params=["library", "flow"])
+@pytest.fixture(params=["library", "frames", "flow"])
 def curated(request, tmp_path):
     def through(modules, records):
         path = write_jsonl(tmp_path / "in.jsonl", records)
@@ -39,7 +39,8 @@ def curated(request, tmp_path):
             output = request.getfixturevalue("run")(modules, path)
             assert not output.causes
             return output.kept
-        Sequential(modules)(DocumentDataset.read_json(path)).to_json(tmp_path / "out")
+        dataset = Sequential(modules)(DocumentDataset.read_json(path))
+        (dataset.persist() if request.param == "frames" else dataset).to_json(tmp_path / "out")
         return [record for file in files_in(tmp_path / "out") for record in read_records(file)]
 
     return through
@@ -51,12 +52,19 @@ def test_modifier_adds_no_field_where_there_is_none(curated):
     assert kept == [{"text": "a", "title": "X"}, *others]
 
 
-def test_modifier_leaves_what_is_not_text(run, tmp_path):
-    path = write_jsonl(tmp_path / "in.jsonl", [{"text": "a", "title": title} for title in ("x", 1984, ["x"])])
-    shout = Shout(text_field="title")
-    assert [record["title"] for record in run([shout, shout], path).kept] == ["X", 1984, ["x"]]
+def test_modifier_leaves_what_is_not_text(curated):
+    records, shout = [{"text": "a", "title": title} for title in ("x", 1984, ["x"])], Shout(text_field="title")
+    assert [record["title"] for record in curated([shout, shout], records)] == ["X", 1984, ["x"]]
     strings_only = Modify(lambda title: title if isinstance(title, str) else None, "title")
-    assert [record["title"] for record in run([strings_only, shout], path).kept] == ["X", None, None]
+    assert [record["title"] for record in curated([strings_only, shout], records)] == ["X", None, None]
+
+
+@pytest.mark.parametrize("before", [[], [Shout(text_field="to")]])
+def test_redactor_reaches_into_lists_and_objects(curated, before):
+    def records(address):
+        return [{"text": "a"}, *({"text": "a", "to": to} for to in (address, [address, 1], {"cc": address}, 7, None))]
+
+    assert curated([*before, PiiRedactor(text_field="to")], records("ann@example.com")) == records("[EMAIL]")
 
 
 def test_modifier_of_a_nested_field_leaves_records_without_it(curated):
