@@ -4,13 +4,16 @@ A column of spellings is a Texts. An empty spelling means that the record lacks 
 """
 
 import json
-from typing import Any
+import re
+from contextlib import suppress
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from curator_core.data.garbage import collector_paused
 from curator_core.data.texts import STRING, Texts, is_text
 from curator_core.kernels import json_strings, spans
 from curator_core.kernels.jit import Bytes
@@ -24,6 +27,11 @@ _DTYPES: dict[str, tuple[Any, Any]] = {
     "bool": ("bool", "boolean"),
     "int": ("int64", "Int64"),
     "float": ("float64", "Float64"),
+}
+_DECODERS: dict[str, msgspec.json.Decoder[list[Any]]] = {
+    "str": msgspec.json.Decoder(list[msgspec.Raw]),
+    "int": msgspec.json.Decoder(list[Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)] | None]),
+    "float": msgspec.json.Decoder(list[float | None]),
 }
 
 
@@ -66,15 +74,13 @@ def kinds_of(spellings: Texts, is_strict: bool = False) -> Kinds:
     if kinds - {"null"} not in ({"number"}, {"str"}) or (is_strict and "str" in kinds):
         return frozenset(kinds)
     array = _as_array(spellings)
-    try:
-        values: list[Any] = msgspec.json.decode(array, type=list[msgspec.Raw] if "str" in kinds else list)
-    except msgspec.DecodeError:  # A lone surrogate, which Arrow can't hold, or a number past a float's range.
-        return IRREGULAR
-    if "str" in kinds:
-        return frozenset(kinds)
-    numbers = {type(value).__name__ for value in values if value is not None}
-    fits = numbers != {"int"} or all(-(2**63) <= value < 2**63 for value in values if value is not None)
-    return frozenset(kinds - {"number"} | numbers) if fits and msgspec.json.encode(values) == array else IRREGULAR
+    # Refused are a lone surrogate, which Arrow can't hold, and a number past the type's range.
+    for kind in ["str"] if "str" in kinds else ["int", "float"]:
+        with suppress(msgspec.DecodeError):
+            values = _DECODERS[kind].decode(array)
+            if kind == "str" or msgspec.json.encode(values) == array:
+                return frozenset(kinds - {"number"} | {kind})
+    return IRREGULAR
 
 
 def dtype_for(kinds: Kinds) -> Any:
@@ -87,14 +93,15 @@ def decode_column(spellings: Texts, dtype: Any = None) -> pd.Series:
     dtype = dtype_for(kinds_of(spellings)) if dtype is None else dtype
     if isinstance(dtype, pd.StringDtype):
         return strings_of(spellings).to_series()
+    if dtype is not object:
+        return pd.Series(msgspec.json.decode(_as_array(spellings)), dtype=dtype)
     present = np.flatnonzero(spellings.len_bytes)
-    decoded = json.loads(
-        _as_array(spellings.take(present)), parse_float=_parse_float, parse_int=_parse_int, parse_constant=Spelled
-    )
+    with collector_paused():
+        decoded = _decode_exactly(_as_array(spellings.take(present)))
     values = np.empty(len(spellings), object)
     values.fill(MISSING)
     values[present] = np.fromiter(decoded, object, len(decoded))
-    return pd.Series(values, dtype=object).astype(dtype)
+    return pd.Series(values, dtype=object)
 
 
 def encode_column(values: Texts | pd.Series | pa.ChunkedArray) -> Texts:
@@ -105,7 +112,28 @@ def encode_column(values: Texts | pd.Series | pa.ChunkedArray) -> Texts:
     if isinstance(values, Texts):
         nulls = np.flatnonzero(values.is_null())
         return Texts.packed(*json_strings.escape(*values.arrays)).replace(nulls, Texts.joined([b"null"] * len(nulls)))
-    return Texts.joined(list(map(_encode, values.tolist() if isinstance(values, pd.Series) else values.to_pylist())))
+    if isinstance(values, pd.Series) and isinstance(values.dtype, np.dtype) and values.dtype.kind in "biu":
+        values = pa.chunked_array([values.to_numpy()])
+    if isinstance(values, pa.ChunkedArray) and (pa.types.is_integer(values.type) or values.type == pa.bool_()):
+        return Texts.of(values.cast(pa.large_string()).fill_null("null"))
+    with collector_paused():
+        return Texts.joined(list(map(_encode, values.tolist() if isinstance(values, pd.Series) else _objects(values))))
+
+
+def _objects(column: pa.ChunkedArray) -> list[Any]:
+    try:
+        return column.to_pylist()
+    except OverflowError as error:
+        raise ValueError(
+            f"A value of type {column.type} lies outside the years 1 to 9999, so write Parquet."
+        ) from error
+
+
+def _decode_exactly(array: bytes) -> list[Any]:
+    if not _NEGATIVE_ZERO.search(array):
+        with suppress(msgspec.DecodeError):
+            return _decode_fast(array)
+    return json.loads(array, parse_float=_parse_float, parse_int=_parse_int, parse_constant=Spelled)
 
 
 def _as_array(spellings: Texts) -> bytes:
@@ -134,6 +162,8 @@ def _plain(value: Any) -> Any:
     raise TypeError(f"A value of type {type(value).__name__} can't be written as JSON.")
 
 
+_NEGATIVE_ZERO = re.compile(rb"-0[\s,\]}]")
+_decode_fast = msgspec.json.Decoder(float_hook=_parse_float).decode
 _encode_fast = msgspec.json.Encoder(enc_hook=_plain, decimal_format="number").encode
 
 
