@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
@@ -16,8 +17,13 @@ from curator_core.data.batch import Batch
 from curator_core.data.frames import to_frame
 from curator_core.data.halving import apply_within_memory
 from curator_core.data.records import FrameRecords
+from curator_core.datasets.reading import sources_of
+from curator_core.datasets.survey import Group
 from curator_core.errors import unknown
+from curator_core.io import formats
+from curator_core.io.json_output import json_lines
 from curator_core.io.reading import BATCH_BYTES
+from curator_core.kernels.jit import Bytes
 
 if TYPE_CHECKING:
     from curator_core.modules.base import BatchStep
@@ -36,8 +42,38 @@ def map_steps(frame: dd.DataFrame, steps: Sequence[BatchStep]) -> dd.DataFrame:
 
 def steps_before(frame: dd.DataFrame) -> list[BatchStep]:
     """The batch steps that a frame has been through, also across separate calls and users' modules."""
-    operands = (operand for node in reversed(list(frame.expr.walk())) for operand in node.operands)
-    return [step for operand in operands if isinstance(operand, _Steps) for step in operand.steps]
+    return [step for chain in _chains(frame) for step in chain.steps]
+
+
+def as_json_lines(frame: dd.DataFrame) -> list[Callable[[], Iterator[Bytes]]] | None:
+    """What gives each partition's lines, if only batch steps lie between JSON Lines files and the frame.
+
+    The steps then run on the records as read, as in a flow, and the fields that they leave alone are never decoded.
+    """
+    sources, steps = sources_of(frame), steps_before(frame)
+    is_direct = len(sources) == 1 and len(list(frame.expr.walk())) == len(_chains(frame)) + 1
+    # In a frame, redaction reaches every column.
+    if not is_direct or not sources[0][0].is_plain_json or any(step.redacts for step in steps):
+        return None
+    return [partial(_json_lines, group, steps) for group in sources[0][1]]
+
+
+def _chains(frame: dd.DataFrame) -> list[_Steps]:
+    nodes = reversed(list(frame.expr.walk()))
+    return [operand for node in nodes for operand in node.operands if isinstance(operand, _Steps)]
+
+
+def _json_lines(group: Group, steps: Sequence[BatchStep]) -> Iterator[Bytes]:
+    for batch in (batch for request in group.requests for batch in formats.read(request)):
+        batch.text_field = "text"
+        _apply(steps, batch)
+        yield json_lines(batch)
+
+
+def _apply(steps: Sequence[BatchStep], batch: Batch) -> None:
+    for step in steps:
+        if len(batch):
+            apply_within_memory(step.process, batch, step.gpu_use())
 
 
 def cut(partition: Any) -> list[Any]:
@@ -66,9 +102,7 @@ class _Steps:
 
     def _process(self, frame: Any) -> Any:
         batch = Batch(FrameRecords(frame))
-        for step in self.steps:
-            if len(batch):
-                apply_within_memory(step.process, batch, step.gpu_use())
+        _apply(self.steps, batch)
         return to_frame(batch) if len(batch) else None
 
 

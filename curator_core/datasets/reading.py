@@ -1,29 +1,29 @@
 """Files as a lazy Dask frame."""
 
 import warnings
-from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, cast
-from uuid import uuid4
 
 import dask
 import dask.dataframe as dd
 import pandas as pd
 import pyarrow as pa
+from dask.dataframe.dask_expr.io import FromMap
 from dask.utils import parse_bytes
 
 from curator_core.data.batch import Batch
 from curator_core.data.records import TableRecords, arrow_series
 from curator_core.data.texts import STRING
-from curator_core.errors import InputError, UsageError, unknown
-from curator_core.io import formats, json_values
+from curator_core.datasets.survey import Group, survey_groups
+from curator_core.errors import UsageError, unknown
+from curator_core.io import formats
 from curator_core.io.json_records import JsonRecords
 from curator_core.io.listing import InputFile, Paths, list_inputs
 from curator_core.io.parquet import folder_fields
 from curator_core.io.reading import SHARD_BYTES, Request
 from curator_core.io.sampling import first_batches
 from curator_core.io.selection import report_skipped
-from curator_core.io.tables import take_rows, without_views
+from curator_core.io.tables import take_rows
 
 _FORMAT_NAMES = {
     "jsonl": "JSON Lines",
@@ -32,25 +32,6 @@ _FORMAT_NAMES = {
     "warc": "WARC or WET",
     "documents": "text, Markdown or HTML",
 }
-
-
-@dataclass
-class _Survey:
-    """What one pass over a span found. Dask must know every field and its type before it computes anything."""
-
-    kinds: dict[str, json_values.Kinds] = field(default_factory=dict)
-    schemas: list[pa.Schema] = field(default_factory=list)
-    rows: int = 0
-    unreadable: list[tuple[str, int, str, bytes]] = field(default_factory=list)
-    skipped: Counter[str] = field(default_factory=Counter)
-
-    def add_kinds(self, kinds: dict[str, json_values.Kinds], rows: int) -> None:
-        if rows:
-            lacking = json_values.IRREGULAR
-            for name in {**self.kinds, **kinds}:
-                before = self.kinds.get(name, lacking if self.rows else frozenset())
-                self.kinds[name] = before | kinds.get(name, lacking)
-            self.rows += rows
 
 
 @dataclass(frozen=True)
@@ -77,12 +58,7 @@ def read_files(paths: Paths, reader: str, layout: Layout) -> tuple[dd.DataFrame,
     # A table of other things than documents can be read too.
     has_text = any(layout.text_field.partition(".")[0] in batch.records.fields() for batch in samples)
     groups = _partitions(files, layout, has_text)
-    survey = _Survey()
-    for part in dask.compute(*[dask.delayed(_survey, traverse=False)(_Opaque(group)) for group in groups]):
-        survey.add_kinds(part.kinds, part.rows)
-        survey.schemas += part.schemas
-        survey.unreadable += part.unreadable
-        survey.skipped += part.skipped
+    survey = survey_groups(groups)
     if survey.unreadable:
         file, line, cause, _ = survey.unreadable[0]
         warnings.warn(
@@ -90,36 +66,31 @@ def read_files(paths: Paths, reader: str, layout: Layout) -> tuple[dd.DataFrame,
             f"The first is {file}, line {line}: {cause}",
             stacklevel=4,
         )
-    types = _dtypes(survey) or {layout.text_field: STRING}
+    types = survey.dtypes() or {layout.text_field: STRING}
     for file in files if reader == "parquet" else ():
         types |= {name: pd.ArrowDtype(pa.string()) for name in folder_fields(file.name) if name not in types}
     for name in [*(layout.columns or []), *layout.dtypes]:
         if name not in types:
             raise unknown("field", name, types)
     types = {name: types[name] for name in layout.columns or types}
-    load = _Load(types, layout.dtypes, filename_column(layout.add_filename))
+    is_plain_json = reader == "jsonl" and not (layout.columns or layout.dtypes or layout.add_filename)
+    load = Load(types, layout.dtypes, filename_column(layout.add_filename), is_plain_json)
     with dask.config.set({"dataframe.convert-string": False}):
-        frame = dd.from_map(load, list(map(_Opaque, groups)), meta=load.empty(), enforce_metadata=False)
+        frame = dd.from_map(load, groups, meta=load.empty(), enforce_metadata=False)
     return frame, pd.DataFrame(survey.unreadable, columns=["file", "line", "cause", "raw"]), dict(survey.skipped)
 
 
-class _Opaque:
-    """Keeps Dask from searching a list of requests for tasks."""
-
-    def __init__(self, requests: list[Request]) -> None:
-        self.requests = requests
-        self._token = uuid4().hex
-
-    def __dask_tokenize__(self) -> str:
-        # The same paths may hold other content than when they were last read.
-        return self._token
+def sources_of(frame: dd.DataFrame) -> list[tuple["Load", list[Group]]]:
+    """The reads of files that a frame was made from, each with its partitions."""
+    nodes = (node for node in frame.expr.find_operations(FromMap) if isinstance(node.func, Load))
+    return [(node.func, [node.iterables[0][index] for index in node._partitions]) for node in nodes]
 
 
 def filename_column(setting: bool | str) -> str | None:
     return "file_name" if setting is True else setting or None
 
 
-def _partitions(files: list[InputFile], layout: Layout, has_text: bool) -> list[list[Request]]:
+def _partitions(files: list[InputFile], layout: Layout, has_text: bool) -> list[Group]:
     files_per_partition, text_field = layout.files_per_partition, layout.text_field
     partition_bytes = min(parse_bytes(layout.blocksize or SHARD_BYTES), SHARD_BYTES)
     groups: list[list[Request]] = []
@@ -134,30 +105,7 @@ def _partitions(files: list[InputFile], layout: Layout, has_text: bool) -> list[
             filled += size
             request = Request(file.location, file.name, span, len(spans) == 1, text_field, text_required=has_text)
             groups[-1].append(request)
-    return groups
-
-
-def _survey(group: _Opaque) -> _Survey:
-    survey = _Survey()
-    for request in group.requests:
-        for batch in formats.read(request):
-            survey.unreadable += [(request.name, bad.number, bad.cause, bad.raw) for bad in batch.unreadable]
-            survey.skipped.update({str(rejection.rule): len(rejection.rows) for rejection in batch.trail.rejections})
-            if isinstance(batch.records, JsonRecords):
-                survey.add_kinds(batch.records.kinds(), len(batch))
-            elif isinstance(batch.records, TableRecords) and batch.records.table.schema not in survey.schemas:
-                survey.schemas.append(batch.records.table.schema)
-    return survey
-
-
-def _dtypes(survey: _Survey) -> dict[str, Any]:
-    if not survey.schemas:
-        return {name: json_values.dtype_for(kinds) for name, kinds in survey.kinds.items()}
-    try:
-        schema = pa.unify_schemas(survey.schemas, promote_options="permissive")
-    except pa.ArrowException as error:
-        raise InputError(f"The files' schemas don't fit in one frame: {error}") from error
-    return {column.name: pd.ArrowDtype(without_views(column).type) for column in schema}
+    return list(map(Group, groups))
 
 
 def _column(table: pa.Table, file: str, name: str) -> pa.ChunkedArray:
@@ -167,12 +115,14 @@ def _column(table: pa.Table, file: str, name: str) -> pa.ChunkedArray:
 
 
 @dataclass
-class _Load:
+class Load:
     stored: dict[str, Any]
     wanted: dict[str, Any]
     filename_column: str | None
+    is_plain_json: bool
+    """Whether the frame holds the fields of JSON Lines files as they are, all of them and no others."""
 
-    def __call__(self, group: _Opaque) -> pd.DataFrame:
+    def __call__(self, group: Group) -> pd.DataFrame:
         batches = (batch for request in group.requests for batch in formats.read(request) if len(batch))
         if formats.reader_name(group.requests[0].location.name) != "jsonl":
             return self._from_tables(list(batches))

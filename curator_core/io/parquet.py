@@ -16,7 +16,7 @@ from curator_core.io.storage import Location
 from curator_core.io.tables import refuse_repeated_columns, table_batch
 
 _MAX_BATCH_ROWS = 16_384
-_NULL = "__HIVE_DEFAULT_PARTITION__"
+NULL_FOLDER = "__HIVE_DEFAULT_PARTITION__"
 
 
 @contextmanager
@@ -45,7 +45,9 @@ def _opened(location: Location, name: str) -> Iterator[pq.ParquetFile]:
 def folder_fields(name: str) -> dict[str, str | None]:
     """The values that Spark, Hive and DuckDB move out of a file and into its folders' names, as in `lang=en/`."""
     pairs = (folder.partition("=") for folder in name.split("/")[:-1])
-    return {unquote(key): None if value == _NULL else unquote(value) for key, sign, value in pairs if key and sign}
+    return {
+        unquote(key): None if value == NULL_FOLDER else unquote(value) for key, sign, value in pairs if key and sign
+    }
 
 
 def split(location: Location, size: int, shard_bytes: int) -> list[Span]:

@@ -1,10 +1,12 @@
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pytest
 
 from curator_core import Filter, Modify, Score, Sequential
 from curator_core.data.texts import Texts
 from curator_core.datasets import DocumentDataset
+from curator_core.errors import UsageError
 from curator_core.modifiers import TextsModifier
 from tests.support import files_in, write_jsonl
 
@@ -64,3 +66,39 @@ def test_text_keeps_its_type_whether_or_not_a_modifier_changed_its_partition(tmp
         pq.write_table(pa.table({"text": [text]}), tmp_path / f"{name}.parquet")
     Trim()(DocumentDataset.read_parquet(tmp_path, files_per_partition=1)).to_parquet(tmp_path / "out")
     assert pq.read_table(tmp_path / "out").equals(pa.table({"text": ["clean", "padded"]}))
+
+
+def test_partitioned_parquet_reads_back_in_pandas_and_here(tmp_path):
+    frame = pd.DataFrame({"text": ["a", "b", "c"], "lang": ["en", "x/y", None]})
+    DocumentDataset.from_pandas(frame[:2]).to_parquet(tmp_path / "out", partition_on="lang")
+    assert pd.read_parquet(tmp_path / "out").lang.tolist() == ["en", "x/y"]
+    DocumentDataset.from_pandas(frame).to_parquet(tmp_path / "out", partition_on="lang")
+    back = DocumentDataset.read_parquet(tmp_path / "out").to_pandas().sort_values("text")
+    assert back.lang.fillna("null").tolist() == ["en", "x/y", "null"]
+
+
+def test_file_of_an_emptied_input_is_not_left_stale(tmp_path):
+    for name in "a", "bc":
+        write_jsonl(tmp_path / f"in/{name}.jsonl", [name])
+    dataset = DocumentDataset.read_json(tmp_path / "in", add_filename=True)
+    stricter = Filter(lambda text: len(text) > 1, "text")(dataset)
+    dataset.to_json(tmp_path / "out", write_to_filename=True)
+    with pytest.raises(UsageError, match=r"a\.jsonl is named after"):
+        stricter.to_json(tmp_path / "out", write_to_filename=True)
+    stricter.to_json(tmp_path / "new", write_to_filename=True)
+    assert [file.name for file in files_in(tmp_path / "new")] == ["bc.jsonl"]
+
+
+def test_files_go_straight_to_files_only_while_nothing_else_touched_the_frame(tmp_path):
+    def written(dataset):
+        dataset.to_json(tmp_path / "out")
+        return [file.read_text() for file in files_in(tmp_path / "out")]
+
+    for name in "ab":
+        write_jsonl(tmp_path / f"in/{name}.jsonl", [{"text": name, "meta": {"n": 1}}])
+    source = DocumentDataset.read_json(tmp_path / "in", files_per_partition=1)
+    dataset = Score(len, "size")(source)
+    assert written(dataset) == [f'{{"text": "{name}", "meta": {{"n": 1}},"size":1}}\n' for name in "ab"]
+    assert written(DocumentDataset(source.df.partitions[1].optimize())) == ['{"text": "b", "meta": {"n": 1}}\n']
+    dataset.df["size"] += 1
+    assert written(dataset) == [f'{{"text":"{name}","meta":{{"n":1}},"size":2}}\n' for name in "ab"]

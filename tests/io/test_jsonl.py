@@ -45,7 +45,8 @@ AS_CLEAN = {
 
 def through_library(path, tmp_path, module=None):
     dataset = DocumentDataset.read_json(path)
-    (module(dataset) if module else dataset).to_json(tmp_path / "library")
+    # A persisted dataset goes through frames, where the records could otherwise be copied as in a flow.
+    (module(dataset) if module else dataset).persist().to_json(tmp_path / "library")
     return b"".join(file.read_bytes() for file in files_in(tmp_path / "library"))
 
 
