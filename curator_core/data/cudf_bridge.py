@@ -52,6 +52,11 @@ def can_hold(values: pd.Series) -> bool:
 
 def to_host(values: Any) -> Any:
     """A cuDF series or frame in pandas. Arrow types keep integers with nulls from turning into floats."""
+    # cuDF has no Arrow type for categories.
+    if values.ndim == 1:
+        return values.to_pandas(arrow_type=values.dtype.name != "category")
+    if any(dtype.name == "category" for dtype in values.dtypes):
+        return pd.concat([to_host(values[name]) for name in values.columns], axis=1)
     return values.to_pandas(arrow_type=True)
 
 
@@ -61,6 +66,8 @@ def map_strings(series: Any, transform: Callable[[Any, Any], tuple[Any, Any]]) -
     The offsets given may be those of a slice. Nulls, the index and the name are kept.
     """
     cudf, plc, cupy = map(import_gpu_library, ("cudf", "pylibcudf", "cupy"))
+    if series.dtype.name == "category":
+        series = series.astype(series.dtype.categories.dtype)
 
     def view(buffer: Any, dtype: Any) -> Any:
         if buffer is None or not buffer.size:

@@ -1,6 +1,8 @@
 """pandas under cuDF's name, to test routing, preconditions and the ledger. It proves nothing about cuDF."""
 
 from contextlib import nullcontext
+from functools import partial
+from importlib.machinery import ModuleSpec
 from types import ModuleType, SimpleNamespace
 
 import numpy as np
@@ -8,14 +10,21 @@ import pandas as pd
 import pyarrow as pa
 from dask.dataframe.dispatch import meta_nonempty, to_pandas_dispatch
 
+from curator_core import CharacterNormalizer
 from curator_core.data.texts import Texts, is_text
 from tests.gpu import emulated_cupy
 
 stream = emulated_cupy.Stream()
 
 
+def _dtypes(values):
+    return [values.dtype] if values.ndim == 1 else values.dtypes
+
+
 class _Frame:
     def to_pandas(self, arrow_type=False):
+        if arrow_type and "category" in map(str, _dtypes(self)):
+            raise NotImplementedError("arrow_type=True is not supported.")
         plain = pd.Series(self) if self.ndim == 1 else pd.DataFrame(self)
         return plain.convert_dtypes(dtype_backend="pyarrow") if arrow_type else plain
 
@@ -33,7 +42,7 @@ class Series(_Frame, pd.Series):
         """As a slice of a longer column."""
         array, nulls = pa.array(pd.Series(self)), self.isna().to_numpy()
         column = Column(_DataType(array.type), len(self), None, nulls, nulls.sum(), 1, [])
-        if is_text(array.type):
+        if is_text(array.type) and self.dtype.name != "category":
             texts = Texts.of(["before", *array.to_pylist(), "after"])
             offsets = _Buffer(np.append(texts.starts, texts.ends[-1]).astype(np.int32))
             child = Column(_DataType("INT32"), len(texts) + 1, offsets, None, 0, 0, [])
@@ -74,7 +83,7 @@ class Column:
 
 
 def from_pandas(values):
-    for dtype in [values.dtype] if values.ndim == 1 else values.dtypes:
+    for dtype in _dtypes(values):
         if "date32" in str(dtype):
             raise NotImplementedError(f"cuDF does not yet support {dtype}")
     return Series(values) if values.ndim == 1 else DataFrame(values)
@@ -87,7 +96,9 @@ to_pandas_dispatch.register((Series, DataFrame), lambda values: values.to_pandas
 def modules():
     contents = {
         "cudf": {"Series": Series, "DataFrame": DataFrame, "from_pandas": from_pandas},
+        "cudf.core.character_normalizer": {"CharacterNormalizer": partial(CharacterNormalizer, device="cpu")},
         "dask_cudf": {},
+        "rmm": {"mr": SimpleNamespace(set_current_device_resource=id, CudaAsyncMemoryResource=object)},
         "pylibcudf": {
             "Column": Column,
             "DataType": _DataType,
@@ -99,5 +110,5 @@ def modules():
     }
     made = {name: ModuleType(name) for name in contents}
     for name, module in made.items():
-        vars(module).update(contents[name])
+        vars(module).update(contents[name], __spec__=ModuleSpec(name, None))
     return made

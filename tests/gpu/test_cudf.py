@@ -83,6 +83,17 @@ def test_columns_without_text(cudf, rows):
     assert as_list(result.to_pandas()) == [reference.normalize(row, True) for row in rows]
 
 
+@pytest.mark.parametrize("device", ["cpu", "gpu"])
+def test_a_column_of_categories(cudf, device):
+    series = cudf.from_pandas(pd.Series(["A.", None, "É", "A."], dtype="category"))
+    assert as_list(CharacterNormalizer(True, device=device).normalize(series).to_pandas()) == [
+        "a . ",
+        None,
+        "e",
+        "a . ",
+    ]
+
+
 def test_a_column_of_numbers_is_refused(cudf):
     with pytest.raises(TypeError, match="Expected text"):
         CharacterNormalizer(True).normalize(cudf.from_pandas(pd.Series([1])))
@@ -111,6 +122,12 @@ def test_the_library_reads_computes_and_writes_on_cudf(cudf, tmp_path):
     back = ToBackend("pandas")(DocumentDataset.read_parquet(tmp_path / "parquet", backend="cudf"))
     assert backend_of(back.df.compute()) == "pandas"
     assert back.df.compute()["id"].tolist() == [RECORDS[0]["id"], 4]
+
+
+def test_the_library_writes_categories_from_cudf(cudf, tmp_path):
+    frame = pd.DataFrame({"text": ["a", "b"], "kind": pd.Categorical(["x", "y"])}, index=[7, 7])
+    DocumentDataset.from_pandas(frame, backend="cudf").to_json(tmp_path / "out")
+    assert read_records(tmp_path / "out/part-00000.jsonl") == frame.to_dict("records")
 
 
 def test_a_pandas_module_refuses_cudf_data(cudf):
