@@ -10,6 +10,7 @@ import numpy as np
 from llvmlite import ir
 from numba.core import types
 
+from curator_core.kernels.blocks import ALL, BLOCK, between, equal, load_block, with_bits, without_first
 from curator_core.kernels.character_table import (
     CODE_POINTS,
     ITSELF,
@@ -31,42 +32,30 @@ from curator_core.kernels.jit import (
     trailing_zeros,
 )
 
-_BLOCK = 64
-_VECTOR = ir.VectorType(ir.IntType(8), _BLOCK)
-_ONE, _ALL = np.uint64(1), np.uint64(2**64 - 1)
+_VECTOR = ir.VectorType(ir.IntType(8), BLOCK)
 _SPACE = 0x20
 
 
 def normalize(data: Bytes, starts: Ints, ends: Ints, table: CharacterTable) -> tuple[Bytes, Ints]:
     """The normalized rows laid end to end, with their offsets."""
     # The pages that the output doesn't reach are never touched, and are given back below.
-    output = np.empty(MAX_GROWTH * int((ends - starts).sum()) + 2 * _BLOCK, np.uint8)
+    output = np.empty(MAX_GROWTH * int((ends - starts).sum()) + 2 * BLOCK, np.uint8)
     offsets = _normalize(data, starts, ends, output, *table)
     output.resize(offsets[-1], refcheck=False)
     return output, offsets
 
 
 def _block(context: Any, builder: Any, array_type: Any, array: Any, position: Any) -> Any:
-    address = checked_address(context, builder, array_type, array, position, position.type(_BLOCK))
+    address = checked_address(context, builder, array_type, array, position, position.type(BLOCK))
     return builder.bitcast(address, _VECTOR.as_pointer())
 
 
-def _within(builder: Any, block: Any, first: int, last: int) -> Any:
-    return builder.icmp_unsigned("<=", builder.sub(block, _VECTOR(first)), _VECTOR(last - first))
-
-
-@intrinsic
-def _look_ups(_: Any, data: Any, position: Any) -> Any:
+@inline
+def _look_ups(data: Bytes, position: int) -> np.uint64:
     """A bit for each byte of a block that starts a character other than an ASCII letter, digit or space."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        block = builder.load(_block(context, builder, signature.args[0], *arguments), align=1)
-        passed = _within(builder, builder.or_(block, _VECTOR(0x20)), ord("a"), ord("z"))
-        for first, last in (ord("0"), ord("9")), (_SPACE, _SPACE), (0x80, 0xBF):
-            passed = builder.or_(passed, _within(builder, block, first, last))
-        return builder.not_(builder.bitcast(passed, ir.IntType(_BLOCK)))
-
-    return types.uint64(data, types.int64), generate
+    block = load_block(data, position)
+    letters, digits = between(with_bits(block, 0x20), ord("a"), ord("z")), between(block, ord("0"), ord("9"))
+    return ~(letters | digits | equal(block, _SPACE) | between(block, 0x80, 0xBF))
 
 
 @intrinsic
@@ -74,7 +63,8 @@ def _copy_block(_: Any, output: Any, written: Any, data: Any, position: Any, do_
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         block = builder.load(_block(context, builder, signature.args[2], *arguments[2:4]), align=1)
         shifted = builder.add(block, builder.select(arguments[4], _VECTOR(0x20), _VECTOR(0)))
-        block = builder.select(_within(builder, block, ord("A"), ord("Z")), shifted, block)
+        capitals = builder.icmp_unsigned("<", builder.sub(block, _VECTOR(ord("A"))), _VECTOR(26))
+        block = builder.select(capitals, shifted, block)
         builder.store(block, _block(context, builder, signature.args[0], *arguments[:2]), align=1)
 
     return types.void(output, types.int64, data, types.int64, types.boolean), generate
@@ -129,12 +119,12 @@ def _normalize(
     for row in range(len(starts)):
         position, end = starts[row], ends[row]
         while position < end:
-            base, stop = position, min(position + _BLOCK, end)
-            in_blocks = base + 2 * _BLOCK <= len(data) and not token_starts_plain
-            pending = (_look_ups(data, base) if in_blocks else _ALL) & (_ALL >> np.uint64(base + _BLOCK - stop))
+            base, stop = position, min(position + BLOCK, end)
+            in_blocks = base + 2 * BLOCK <= len(data) and not token_starts_plain
+            pending = (_look_ups(data, base) if in_blocks else ALL) & (ALL >> np.uint64(base + BLOCK - stop))
             while pending:
                 at = base + trailing_zeros(pending)
-                pending &= pending - _ONE
+                pending = without_first(pending)
                 if at < position:
                     continue
                 if in_blocks:
