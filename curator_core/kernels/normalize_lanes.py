@@ -23,16 +23,14 @@ _OFFSET_BYTES = 8
 
 def normalize(gpu: GpuKernel, data: Bytes, starts: Ints, ends: Ints) -> tuple[Bytes, Ints]:
     """The normalized rows laid end to end, with their offsets. The device needs room for the longest row only."""
-    packed = np.concatenate([[0], np.cumsum(ends - starts)])
-    weights = packed + _OFFSET_BYTES * np.arange(len(packed))
-    output, offsets = np.empty(MAX_GROWTH * packed[-1], np.uint8), np.zeros(len(packed), np.int64)
+    nbytes = int((ends - starts).sum())
+    output, offsets = np.empty(MAX_GROWTH * nbytes, np.uint8), np.zeros(len(starts) + 1, np.int64)
 
     def normalize_piece(rows: slice, start: Future[int], stop: Future[int]) -> None:
         try:
             if start.done():
                 start.result()  # After a failure, the remaining pieces give up at once.
-            bounds = packed[rows.start : rows.stop + 1] - packed[rows.start]
-            text, new_offsets = _through_device(gpu, data, starts[rows], bounds)
+            text, new_offsets = _through_device(gpu, data, starts[rows], ends[rows])
             stop.set_result(start.result() + len(text))
         except BaseException as error:
             # The frames hold the piece's device memory, which a retry needs.
@@ -42,9 +40,9 @@ def normalize(gpu: GpuKernel, data: Bytes, starts: Ints, ends: Ints) -> tuple[By
         output[start.result() : stop.result()] = text
         np.add(new_offsets[1:], np.int64(start.result()), out=offsets[rows.start + 1 : rows.stop + 1])
 
-    lanes, piece_bytes = LANES, min(max(weights[-1] // LANES, SMALLEST_PIECE), LARGEST_PIECE)
+    lanes, piece_bytes = LANES, min(max(nbytes // LANES, SMALLEST_PIECE), LARGEST_PIECE)
     while True:
-        cuts = _cuts(weights, piece_bytes)
+        cuts = _cuts(starts, ends, piece_bytes)
         # Where a piece's output goes is known once the piece before has been counted.
         places: list[Future[int]] = [Future() for _ in cuts]
         places[0].set_result(0)
@@ -57,17 +55,24 @@ def normalize(gpu: GpuKernel, data: Bytes, starts: Ints, ends: Ints) -> tuple[By
         if not errors:
             output.resize(offsets[-1], refcheck=False)
             return output, offsets
-        if not isinstance(errors[0], MemoryError) or (lanes == 1 and piece_bytes <= np.diff(weights).max()):
+        if not isinstance(errors[0], MemoryError) or (
+            lanes == 1 and piece_bytes <= (ends - starts).max() + _OFFSET_BYTES
+        ):
             raise errors[0]
         lanes, piece_bytes = 1, piece_bytes // 4
 
 
-def _cuts(weights: Ints, piece_bytes: int) -> list[int]:
-    """Where pieces start. Each is within `piece_bytes`, or else is one row."""
-    cuts = [0]
-    while cuts[-1] < len(weights) - 1:
-        fitting = int(np.searchsorted(weights, weights[cuts[-1]] + piece_bytes, "right")) - 1
-        cuts.append(max(fitting, cuts[-1] + 1))
+@kernel
+def _cuts(starts: Ints, ends: Ints, piece_bytes: int) -> list[int]:
+    """Where pieces start, and the last one ends. With its offsets each is within `piece_bytes`, or else is one row."""
+    cuts, room = [], 0
+    for row in range(len(starts)):
+        size = ends[row] - starts[row] + _OFFSET_BYTES
+        if size > room:
+            cuts.append(row)
+            room = piece_bytes
+        room -= size
+    cuts.append(len(starts))
     return cuts
 
 
@@ -82,16 +87,15 @@ def _pool(cupy: ModuleType, device_id: int, lanes: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(lanes, "normalizer", start_lane)
 
 
-def _through_device(gpu: GpuKernel, data: Bytes, starts: Ints, bounds: Ints) -> tuple[Bytes, Any]:
-    cupy = gpu.cupy
-    sent = _pinned(cupy, bounds[-1], np.uint8), _pinned(cupy, len(bounds), np.int64)
-    _pack(data, starts, bounds, sent[0])
-    sent[1][:] = bounds
+def _through_device(gpu: GpuKernel, data: Bytes, starts: Ints, ends: Ints) -> tuple[Bytes, Any]:
+    cupy, nbytes = gpu.cupy, int((ends - starts).sum())
+    sent = _pinned(cupy, nbytes, np.uint8), _pinned(cupy, len(starts) + 1, np.int64)
+    _pack(data, starts, ends, *sent)
     try:
         text, offsets = (cupy.empty(len(array), array.dtype) for array in sent)
         text.set(sent[0])
         offsets.set(sent[1])
-        results = gpu.normalize(text, offsets, (0, int(bounds[-1])))
+        results = gpu.normalize(text, offsets, (0, nbytes))
         received = [_pinned(cupy, len(array), array.dtype) for array in results]
         for array, target in zip(results, received, strict=True):
             array.get(out=target, blocking=False)
@@ -102,10 +106,12 @@ def _through_device(gpu: GpuKernel, data: Bytes, starts: Ints, bounds: Ints) -> 
 
 
 def _pinned(cupy: ModuleType, count: int, dtype: Any) -> Any:
-    return np.frombuffer(cupy.cuda.alloc_pinned_memory(max(int(count), 1) * np.dtype(dtype).itemsize), dtype, count)
+    return np.frombuffer(cupy.cuda.alloc_pinned_memory(max(count, 1) * np.dtype(dtype).itemsize), dtype, count)
 
 
 @kernel
-def _pack(data: Bytes, starts: Ints, bounds: Ints, target: Bytes) -> None:
+def _pack(data: Bytes, starts: Ints, ends: Ints, text: Bytes, offsets: Ints) -> None:
+    offsets[0] = 0
     for row in range(len(starts)):
-        copy_bytes(target, bounds[row], data, starts[row], bounds[row + 1] - bounds[row])
+        copy_bytes(text, offsets[row], data, starts[row], ends[row] - starts[row])
+        offsets[row + 1] = offsets[row] + ends[row] - starts[row]
