@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from curator_core.kernels import character_table
-from curator_core.kernels.character_table import LENGTH, POOL_SHIFT, CharacterTable
-from curator_core.kernels.jit import Bytes
+from curator_core.kernels.character_table import MAX_GROWTH, CharacterTable
+from curator_core.kernels.normalize_codes import BITS, PAGE, codes
 
 THREADS = 256
 TILE = 16 * THREADS
@@ -19,9 +18,7 @@ _WIDE_FROM = 2**31 - 1
 
 
 def cuda_source(has_tokens: bool) -> str:
-    shared = ("CODE_POINTS", "MAX_GROWTH", "LENGTH", "ITSELF", "PADDED", "POOL_SHIFT")
-    constants = {"THREADS": THREADS, "HAS_TOKENS": int(has_tokens)}
-    constants |= {name: getattr(character_table, name) for name in shared}
+    constants = {"THREADS": THREADS, "MAX_GROWTH": MAX_GROWTH, "PAGE": PAGE, **BITS, "HAS_TOKENS": int(has_tokens)}
     definitions = "".join(f"#define {name} {value}\n" for name, value in constants.items())
     return definitions + "#line 1\n" + files(__package__).joinpath("normalize.cu").read_text()
 
@@ -29,9 +26,8 @@ def cuda_source(has_tokens: bool) -> str:
 class _Job(NamedTuple):
     """The kernels' one parameter, `Job` in normalize.cu. Arrays are given by their addresses."""
 
-    byte_lengths: int
-    byte_outputs: int
-    entries: int
+    byte_codes: int
+    pages: int
     pool: int
     trie: int
     token_at: int
@@ -53,8 +49,8 @@ class _Job(NamedTuple):
     new_offset_bytes: int = 0
 
 
-# CuPy passes an array of one element by value.
-_BY_VALUE = np.dtype([(name, np.int64) for name in _Job._fields])
+# CuPy passes an array of one element by value. It asks for the array's interface, which is slow to describe fields.
+_BY_VALUE = np.dtype((np.void, 8 * len(_Job._fields)))
 
 
 class GpuKernel:
@@ -65,23 +61,29 @@ class GpuKernel:
         self.device_id: int = cupy.cuda.get_device_id()
         module = cupy.RawModule(code=cuda_source(table.longest_token > 0), options=OPTIONS)
         self._locate, self._count, self._write = map(module.get_function, KERNELS)
-        tables = *_byte_tables(table), table.entries, table.pool, table.trie, table.token_at, table.tokens
+        ascii, pages, pool = codes(table.do_lower)
+        byte_codes = np.where(table.trie[0], ascii | BITS["STARTS_TOKEN"], ascii)
+        tables = byte_codes, pages, pool, table.trie, table.token_at, table.tokens
         self._tables = [cupy.asarray(array) for array in tables]
-        self._job = _Job(*[array.data.ptr for array in self._tables], longest_token=table.longest_token)  # type: ignore[misc]
+        job = _Job(*[array.data.ptr for array in self._tables], longest_token=table.longest_token)  # type: ignore[misc]
+        self._job = job._replace(pages=job.pages + pages.nbytes)
         # Other streams will read the tables.
         cupy.cuda.get_current_stream().synchronize()
 
     def normalize(self, text: Any, offsets: Any, bounds: tuple[int, int] | None = None) -> tuple[Any, Any]:
         """The normalized bytes and offsets of the rows `text[offsets[i]:offsets[i + 1]]`, on the current stream.
 
-        Offsets have 32 or 64 bits. Their first and last, as `bounds`, save a wait for the device.
+        Offsets have 32 or 64 bits. Their first and last, as `bounds`, save two waits for the device.
         """
         cupy, rows = self.cupy, len(offsets) - 1
-        begin, end = bounds or offsets[:: max(rows, 1)].get()[[0, -1]].tolist()
+        # Not one strided `get`: that launches a kernel, and drops a stream that was made current with `use`.
+        begin, end = bounds or (int(offsets[0]), int(offsets[rows]))
         origin = begin - (text.data.ptr + begin) % 16
         # A row that starts at the very end also needs a tile.
         tiles = (end - origin) // TILE + 1
-        first_rows, carries, sizes = (cupy.empty(tiles + 1, np.int64) for _ in range(3))
+        # One allocation, because under cuDF's default allocator each is a call of cudaMalloc.
+        scratch = cupy.empty(3 * (tiles + 1), np.int64)
+        sizes = scratch[: tiles + 1]
         job = self._job._replace(
             text=text.data.ptr,
             begin=begin,
@@ -91,8 +93,8 @@ class GpuKernel:
             offset_bytes=offsets.itemsize,
             rows=rows,
             tiles=tiles,
-            first_rows=first_rows.data.ptr,
-            carries=carries.data.ptr,
+            first_rows=sizes.data.ptr + sizes.nbytes,
+            carries=sizes.data.ptr + 2 * sizes.nbytes,
             sizes=sizes.data.ptr,
         )
         _launch(self._locate, tiles // THREADS + 1, job)
@@ -113,13 +115,3 @@ class GpuKernel:
 
 def _launch(function: Any, blocks: int, job: _Job) -> None:
     function((blocks,), (THREADS,), (np.array(job, np.int64).view(_BY_VALUE),))
-
-
-def _byte_tables(table: CharacterTable) -> tuple[Bytes, Bytes]:
-    """The table's ASCII part as the kernels keep it in shared memory. Each output is one byte, padded or not."""
-    entries = table.entries[:128]
-    lengths, outputs = np.zeros(256, np.uint8), np.full(256, ord(" "), np.uint8)
-    lengths[:128] = entries & LENGTH
-    outputs[:128] = table.pool[(entries >> POOL_SHIFT) + lengths[:128] // 2]
-    lengths[table.trie[0] != 0] |= 0x80
-    return lengths, outputs

@@ -9,6 +9,7 @@
 #include <thread>
 #include <ucontext.h>
 
+#define __CUDA_ARCH__ 900
 #define __global__
 #define __device__
 #define __forceinline__ inline
@@ -26,14 +27,19 @@ template <typename T> T __ldg(const T* address) {
     return *address;
 }
 inline int __ffs(unsigned word) { return __builtin_ffs(word); }
-inline int __clz(unsigned word) { return word ? __builtin_clz(word) : 32; }
 inline unsigned __funnelshift_r(unsigned low, unsigned high, unsigned shift) {
     return ((uint64_t)high << 32 | low) >> (shift & 31);
 }
-inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selector) {
-    unsigned word = 0;
-    for (int i = 0; i < 4; ++i) word |= (((uint64_t)high << 32 | low) >> 8 * (selector >> 4 * i & 7) & 0xFF) << 8 * i;
-    return word;
+inline unsigned __funnelshift_l(unsigned low, unsigned high, unsigned shift) {
+    return ((uint64_t)high << 32 | low) << (shift & 31) >> 32;
+}
+inline unsigned dp4a(unsigned a, unsigned b, unsigned sum) {
+#pragma GCC unroll 4
+    for (int shift = 0; shift < 32; shift += 8) sum += (a >> shift & 0xFF) * (b >> shift & 0xFF);
+    return sum;
+}
+inline unsigned dp2a(unsigned halves, unsigned bytes, unsigned sum) {
+    return sum + (halves & 0xFFFF) * (bytes & 0xFF) + (halves >> 16) * (bytes >> 8 & 0xFF);
 }
 
 static void (*kernel)(const void*);
@@ -97,12 +103,12 @@ static void run_block() {
 #endif
 
 inline unsigned __shfl_up_sync(unsigned, unsigned value, unsigned distance) {
-    static unsigned values[BLOCK];
-    values[threadIdx.x] = value;
+    // Calls take turns with two arrays, so that none has to wait for the readers of the one before.
+    static unsigned values[2][BLOCK], calls[BLOCK];
+    unsigned* const row = values[calls[threadIdx.x]++ % 2];
+    row[threadIdx.x] = value;
     __syncwarp();
-    if (threadIdx.x % 32 >= distance) value = values[threadIdx.x - distance];
-    __syncwarp();
-    return value;
+    return threadIdx.x % 32 >= distance ? row[threadIdx.x - distance] : value;
 }
 
 inline int __syncthreads_or(int vote) {

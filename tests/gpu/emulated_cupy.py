@@ -5,13 +5,16 @@ wait or an unwritten byte gives a wrong result. `CUDA_SHIM_SANITIZER=address` or
 """
 
 import ctypes
+import gc
 import os
 import re
 import subprocess
 import tempfile
 import threading
+import time
 import weakref
-from functools import cache
+from contextlib import nullcontext
+from functools import cache, partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -35,11 +38,13 @@ class Stream:
         _current.stream = self
 
     def __enter__(self):
-        self._outer = _current_stream()
+        vars(_current).setdefault("entered", [_default_stream]).append(self)
         self.use()
 
     def __exit__(self, *_):
-        self._outer.use()
+        """As in CuPy, this forgets a stream that was made current with `use`."""
+        _current.entered.pop()
+        _current.entered[-1].use()
 
     def synchronize(self):
         with _device_lock:
@@ -52,6 +57,25 @@ _default_stream = Stream()
 
 def _current_stream():
     return getattr(_current, "stream", _default_stream)
+
+
+class Event:
+    def record(self):
+        self.synchronize = _current_stream().synchronize
+        _current_stream().queue.append(lambda: setattr(self, "time", time.perf_counter()))
+
+
+class MemoryPool:
+    """Only its size: the most that was allocated since it was made."""
+
+    malloc = None
+
+    def __init__(self):
+        gc.collect()
+        self._before = memory.peak = memory.used
+
+    def total_bytes(self):
+        return memory.peak - self._before
 
 
 class Array:
@@ -69,11 +93,17 @@ class Array:
     def __int__(self):
         return int(self.get())
 
+    def copy(self):
+        return asarray(self.get())
+
     def set(self, source):
         assert (source.dtype, source.shape) == (self.dtype, self.values.shape)
         _current_stream().queue.append(lambda: np.copyto(self.values, source))
 
     def get(self, out=None, blocking=True):
+        if not self.values.flags.contiguous:
+            with _current_stream() as stream:
+                launches.append(("copy", stream))
         out = np.empty(self.values.shape, self.dtype) if out is None else out
         assert (out.dtype, out.shape) == (self.dtype, self.values.shape)
         _current_stream().queue.append(lambda: np.copyto(out, self.values))
@@ -134,25 +164,25 @@ def _compile(code, sanitizer):
 
 
 def _reaches(addresses, raw):
-    return ((addresses >= raw.ctypes.data) & (addresses < raw.ctypes.data + raw.nbytes)).any()
+    return ((addresses >= raw.ctypes.data) & (addresses <= raw.ctypes.data + raw.nbytes)).any()
 
 
 class RawModule:
     def __init__(self, *, code, options):
         self._library = _compile(code, os.environ.get("CUDA_SHIM_SANITIZER"))
 
-    def get_function(self, name):
-        run = getattr(self._library, f"launch_{name}")
+    def run(self, name, blocks, parameter, arrays):
+        getattr(self._library, f"launch_{name}")(blocks, parameter)
 
+    def get_function(self, name):
         def launch(grid, block, arguments):
             [parameter] = arguments
-            assert parameter.size == 1 and block == (256,) and grid[0] > 0
+            assert parameter.size == 1 and block == (256,) and 0 < grid[0] < 2**31
             with _device_lock:
                 # CuPy reuses freed memory in the stream's order, so what a queued kernel was given outlasts it.
-                given = np.array(parameter[0].tolist())
-                held = [raw for raw in _allocations.values() if _reaches(given, raw)]
+                held = [raw for raw in _allocations.values() if _reaches(parameter.view(np.int64), raw)]
             launches.append((name, _current_stream()))
-            _current_stream().queue.append(lambda held=held: run(grid[0], parameter.ctypes.data_as(ctypes.c_void_p)))
+            _current_stream().queue.append(partial(self.run, name, grid[0], parameter.tobytes(), held))
 
         return launch
 
@@ -163,6 +193,11 @@ cuda = SimpleNamespace(
     get_current_stream=_current_stream,
     Device=lambda device_id: SimpleNamespace(use=lambda: None),
     Stream=Stream,
+    Event=Event,
+    get_elapsed_time=lambda start, stop: (stop.time - start.time) * 1e3,
+    MemoryPool=MemoryPool,
+    using_allocator=lambda allocator: nullcontext(),
+    runtime=SimpleNamespace(getDeviceProperties=lambda device_id: {"name": b"Emulation"}),
     alloc_pinned_memory=lambda nbytes: bytearray(b"\xee" * nbytes),
     UnownedMemory=lambda ptr, size, owner, device_id: SimpleNamespace(ptr=ptr, size=size),
     MemoryPointer=lambda unowned, offset: unowned,

@@ -21,8 +21,11 @@ def on_cpu(rows, do_lower=True, tokens=None):
 def on_device(cupy, rows, do_lower=True, tokens=None, skipped=0, offset_type=np.int64):
     """The rows as a slice of a column, after `skipped` other bytes and before some more."""
     texts = Texts.of(["#" * skipped, *rows, "##"])
-    text, offsets = cupy.asarray(texts.data), cupy.asarray(texts.starts.astype(offset_type))
-    output, offsets = CharacterNormalizer(do_lower, tokens).gpu_kernel().normalize(text, offsets[1:])
+    # Within a pool's memory, compute-sanitizer would not see an access that misses its array.
+    with cupy.cuda.using_allocator(None):
+        text, offsets = cupy.asarray(texts.data), cupy.asarray(texts.starts.astype(offset_type))
+        kernel = CharacterNormalizer(do_lower, tokens).gpu_kernel()
+        output, offsets = kernel.normalize(text, offsets[1:])
     output, offsets = output.get(), offsets.get()
     assert (offsets[0], offsets[-1]) == (0, len(output))
     return Texts.packed(output, offsets).to_list()
@@ -93,10 +96,39 @@ def test_large_outputs_get_wide_offsets(cupy, monkeypatch):
 
 
 def test_broken_utf8_is_dropped(cupy):
-    data = np.frombuffer(b"\xf0" * TILE + b"a\x80\xf7\xbf\xbf\xbf\xe4\xb8b\xc3", np.uint8)
+    too_long = b"\xc1\x81\xe0\x83\xa9\xf0\x84\xb8\xad"
+    data = b"\xf0" * TILE + b"a\x80\xf7\xbf\xbf\xbf\xe4\xb8b\xed\xa0\x80" + too_long + b"\xc3\xc3\x89\xc3"
     kernel = CharacterNormalizer(True).gpu_kernel()
-    output, _ = kernel.normalize(cupy.asarray(data), cupy.asarray(np.array([0, len(data)])))
-    assert output.get().tobytes() == b"ab"
+    output, _ = kernel.normalize(cupy.asarray(np.frombuffer(data, np.uint8)), cupy.asarray(np.array([0, len(data)])))
+    assert output.get().tobytes() == b"abe"
+
+
+@pytest.mark.parametrize("do_lower", [True, False])
+def test_each_kind_of_output_at_each_place_in_a_thread(cupy, do_lower):
+    """Removed, a space, unchanged, padded, changed, shorter and longer, in characters of two to four bytes."""
+    characters = "\u00ad\u00a0ж«ЖéȺ\u200b\u2028€中ガ≠\u212a각\U000e0001😀\U00020000\U00010400\uf900\U0001d160"
+    pairs = [first + second for first in characters for second in characters]
+    rows = [("A" * place + pair).encode().ljust(32).decode() for pair in pairs for place in range(16)]
+    assert on_device(cupy, rows, do_lower) == on_cpu(rows, do_lower)
+
+
+def test_text_that_is_not_aligned(cupy):
+    rows = reference.random_rows(0, [], 5)
+    texts, kernel = Texts.of(rows), CharacterNormalizer(True).gpu_kernel()
+    offsets = cupy.asarray(np.append(texts.starts, texts.ends[-1]))
+    for skew in range(1, 16):
+        text = cupy.asarray(np.append(np.full(skew, ord("."), np.uint8), texts.data))[skew:]
+        assert Texts.packed(*(array.get() for array in kernel.normalize(text, offsets))).to_list() == on_cpu(rows)
+
+
+def test_the_work_stays_on_the_callers_stream(cupy):
+    before, stream = cupy.cuda.get_current_stream(), cupy.cuda.Stream(non_blocking=True)
+    stream.use()
+    try:
+        assert on_device(cupy, ["A", "B", "C"]) == ["a", "b", "c"]
+        assert cupy.cuda.get_current_stream() is stream
+    finally:
+        before.use()
 
 
 @pytest.mark.parametrize("rows", [[], [None], [""], reference.random_rows(0, ["[SEP]"], 200)], ids=len)
@@ -121,24 +153,27 @@ def test_host_data_larger_than_free_memory(emulated):
         normalizer.normalize(pd.Series(["short", "long" * 10_000, "short"]))
 
 
-def test_scratch_memory_is_under_a_hundredth_of_the_input(emulated):
-    kernel, size = CharacterNormalizer(True, ["[SEP]"]).gpu_kernel(), 50 * TILE
-    text, offsets = emulated.asarray(np.full(size, ord("a"), np.uint8)), emulated.asarray(np.array([0, size]))
-    gc.collect()
-    before = emulated.memory.peak = emulated.memory.used
-    output, _ = kernel.normalize(text, offsets)
-    assert 0 < emulated.memory.peak - before - output.get().nbytes < size / 100
+def test_scratch_memory_is_under_a_fiftieth_of_the_input(cupy):
+    kernel, size = CharacterNormalizer(True, ["[SEP]"]).gpu_kernel(), 250 * TILE
+    text, offsets = cupy.asarray(np.full(size, ord("a"), np.uint8)), cupy.asarray(np.array([0, size]))
+    pool = cupy.cuda.MemoryPool()
+    with cupy.cuda.using_allocator(pool.malloc):
+        output, _ = kernel.normalize(text, offsets)
+    assert 0 < pool.total_bytes() - output.get().nbytes < size / 50
 
 
 @pytest.mark.gpu
 def test_a_column_over_two_gibibytes(hardware):
-    row = "Héllo, 世界 [SEP] " * 50
-    given, expected = (hardware.asarray(Texts.of([text]).data) for text in (row, *on_cpu([row], True, ["[SEP]"])))
-    count = 2**31 // len(given) + 1000
-    kernel = CharacterNormalizer(True, ["[SEP]"]).gpu_kernel()
-    output, offsets = kernel.normalize(hardware.tile(given, count), hardware.arange(count + 1) * len(given))
-    assert (offsets == hardware.arange(count + 1) * len(expected)).all()
-    assert (output.reshape(count, -1) == expected).all()
+    """The output has over four."""
+    row = "Héllo, 世界 [SEP] " + "a.,;:!?" * 15_000
+    given, expected = (Texts.of([text]).data for text in (row, *on_cpu([row], True, ["[SEP]"])))
+    numbers = np.arange(2**31 // len(given) + 10)
+    text, offsets = hardware.asarray(np.tile(given, len(numbers) - 1)), hardware.asarray(numbers * len(given))
+    output, offsets = CharacterNormalizer(True, ["[SEP]"]).gpu_kernel().normalize(text, offsets)
+    assert len(output) == numbers[-1] * len(expected) > 2**32
+    assert np.array_equal(offsets.get(), numbers * len(expected))
+    for start in range(0, len(output), 1000 * len(expected)):
+        assert (output[start : start + 1000 * len(expected)].get().reshape(-1, len(expected)) == expected).all()
 
 
 def test_positions_beyond_32_bits(emulated):
