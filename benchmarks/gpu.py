@@ -9,7 +9,9 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from importlib.util import find_spec
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
@@ -62,19 +64,24 @@ def repeated(texts: list[str], nbytes: int) -> Texts:
     return Texts.of(pa.concat_arrays([array] * -(-nbytes // int(Texts.of(array).len_bytes.sum()))))
 
 
+def short_rows(texts: list[str]) -> list[str]:
+    return [text[start : start + SHORT_ROW] for text in texts for start in range(0, len(text), SHORT_ROW)]
+
+
+def mixes(texts: list[str]) -> Iterator[tuple[str, list[str]]]:
+    """The corpus, and its documents of each kind of script, which shows in their bytes for each character."""
+    yield "mixed", texts
+    density = [len(text.encode()) / max(len(text), 1) for text in texts]
+    for name, low, high in ("nearly all ASCII", 0, 1.02), ("two-byte scripts", 1.5, 2), ("three-byte scripts", 2.2, 4):
+        if picked := [text for text, size in zip(texts, density, strict=True) if low < size < high]:
+            yield name, picked
+
+
 def columns(texts: list[str], nbytes: int) -> Iterator[tuple[str, Texts]]:
     """The corpus in several mixes and row sizes, each repeated to `nbytes`."""
-    density = [len(text.encode()) / max(len(text), 1) for text in texts]
-    mixes = {
-        "mixed": texts,
-        "nearly all ASCII": [text for text, size in zip(texts, density, strict=True) if size < 1.02],
-        "CJK and other three-byte scripts": [text for text, size in zip(texts, density, strict=True) if size > 2.2],
-    }
-    for name, rows in mixes.items():
-        if rows:
-            yield f"{name}, documents", repeated(rows, nbytes)
-            pieces = [text[start : start + SHORT_ROW] for text in rows for start in range(0, len(text), SHORT_ROW)]
-            yield f"{name}, rows of {SHORT_ROW} characters", repeated(pieces, nbytes)
+    for name, rows in mixes(texts):
+        yield f"{name}, documents", repeated(rows, nbytes)
+        yield f"{name}, rows of {SHORT_ROW} characters", repeated(short_rows(rows), nbytes)
     yield "mixed, the corpus as one row", repeated(["".join(texts)], nbytes)
 
 
@@ -106,22 +113,31 @@ def measurements(texts: list[str], nbytes: int, repeats: int) -> Iterator[Row]:
         yield speed(name, column)
     yield speed("mixed, with BERT's special tokens", mixed, BERT_TOKENS)
     yield "Scratch memory", scratch_bytes(kernel_call(mixed)) / size, "bytes for each input byte (target under 0.1)"
-    short = Texts.of([text[:SHORT_ROW] for text in (texts * (1000 // len(texts) + 1))[:1000]])
-    yield "1,000 short rows", device_seconds(kernel_call(short), 100) * 1e6, "microseconds (target under 200)"
+    short = Texts.of(list(islice(cycle(short_rows(texts)), 1000)))
+    yield "1,000 short rows", device_seconds(kernel_call(short), 10 * repeats) * 1e6, "microseconds (target under 200)"
 
-    series = mixed.to_series()
-    for device, note in ("gpu", " (target 10)"), ("cpu", ", on one core"):
-        normalize = CharacterNormalizer(True, device=device).normalize
-        rate = size / wall_seconds(lambda normalize=normalize: normalize(series), repeats) / 1e9
-        yield f"Host to host, device={device}", rate, f"GB/s{note}"
+    for name, column in ("documents", mixed), (f"rows of {SHORT_ROW} characters", repeated(short_rows(texts), nbytes)):
+        for device, note in ("gpu", " (target 10)"), ("cpu", ", on one core"):
+            call = partial(CharacterNormalizer(True, device=device).normalize, column.to_series())
+            rate = len(column.data) / wall_seconds(call, repeats) / 1e9
+            yield f"Host to host: {name}, device={device}", rate, f"GB/s{note}"
 
     if find_spec("cudf"):
-        from cudf.core.character_normalizer import CharacterNormalizer as Theirs
+        yield from cudf_measurements(mixed.take(np.flatnonzero(mixed.ends <= CUDF_BYTES)), short, repeats)
 
-        on_device = to_device(series[mixed.ends <= CUDF_BYTES])
-        ours, theirs = CharacterNormalizer(True), Theirs(True)
-        seconds = [device_seconds(lambda one=one: one.normalize(on_device), repeats) for one in (ours, theirs)]
-        yield "cuDF series in and out", seconds[1] / seconds[0], "times cuDF's CharacterNormalizer (target 4)"
+
+def cudf_measurements(column: Texts, short: Texts, repeats: int) -> Iterator[Row]:
+    import rmm
+    from cudf.core.character_normalizer import CharacterNormalizer as Theirs
+
+    # As on a GPU worker. Importing cuDF has taken CuPy's pool away, and both would be timed mostly in cudaMalloc.
+    rmm.mr.set_current_device_resource(rmm.mr.CudaAsyncMemoryResource())
+    normalizers, series = (CharacterNormalizer(True), Theirs(True)), to_device(column.to_series())
+    ours, theirs = (device_seconds(partial(one.normalize, series), repeats) for one in normalizers)
+    yield "cuDF series: mixed, documents", int(column.len_bytes.sum()) / ours / 1e9, "GB/s of input (target 300)"
+    yield "cuDF series: against cuDF's CharacterNormalizer", theirs / ours, "times (target 4)"
+    seconds = device_seconds(partial(normalizers[0].normalize, to_device(short.to_series())), 10 * repeats)
+    yield "cuDF series: 1,000 short rows", seconds * 1e6, "microseconds (target under 200)"
 
 
 def main() -> int:
@@ -135,10 +151,17 @@ def main() -> int:
     except BackendError as error:
         print(error, file=sys.stderr)
         return 2
-    status, outcome = run_tests()
-    rows = list(measurements(Corpus.load(arguments.corpus).texts(), int(arguments.megabytes * 1e6), arguments.repeats))
+    texts = Corpus.load(arguments.corpus).texts()
+    if not any(texts):
+        parser.error(f"{arguments.corpus} has no JSON Lines files with text.")
     name = cupy.cuda.runtime.getDeviceProperties(cupy.cuda.get_device_id())["name"].decode()
-    print_table([name, "Result", ""], [("Tests marked gpu", "failed" if status else "passed", outcome), *rows])
+    status, outcome = run_tests()
+    rows: list[Any] = [("Tests marked gpu", "failed" if status else "passed", outcome)]
+    try:
+        rows.extend(measurements(texts, int(arguments.megabytes * 1e6), arguments.repeats))
+    finally:
+        # A failure costs only the figures that were still to come.
+        print_table([name, "Result", ""], rows)
     return 1 if status else 0
 
 
