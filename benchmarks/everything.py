@@ -4,19 +4,18 @@
 `files` times a recipe from file to file: by the command, the flow and the library, each a program of its own.
 """
 
+import statistics
 import sys
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import dask
-import pandas as pd
 import pyarrow.csv
 import pyarrow.json
 import pyarrow.parquet
 
-from benchmarks.harness import CURATE, Command, Corpus, argument_parser, median_cost, print_table, scratch
+from benchmarks.harness import CURATE, Command, Corpus, argument_parser, cpu_seconds, median_cost, print_table, scratch
 from benchmarks.untuned import KINDS, corpus_of
 from curator_core.datasets import DocumentDataset
 from curator_core.io import formats
@@ -24,6 +23,8 @@ from curator_core.io.reading import Request, Span
 from curator_core.io.storage import Location
 from curator_core.modules.base import BatchStep
 from curator_core.modules.corpus_step import CorpusStep
+from curator_core.modules.document_filter import DocumentFilter
+from curator_core.modules.document_modifier import DocumentModifier
 from curator_core.recipe.model import Step
 from curator_core.recipe.registry import built_in_steps
 from curator_core.run.steps import apply_steps
@@ -32,7 +33,7 @@ from tests.required_settings import required_settings
 INTERFACES = ("command", "flow", "library")
 
 
-def time_steps(web: Corpus, kinds: list[str], names: list[str] | None, megabytes: float) -> None:
+def time_steps(web: Corpus, kinds: list[str], names: list[str] | None, megabytes: float, repeats: int) -> None:
     with scratch() as folder, dask.config.set(scheduler="synchronous"):
         settings = required_settings(folder)
         steps = {name: built_in_steps()[name](**settings.get(name, {})) for name in names or built_in_steps()}
@@ -42,11 +43,13 @@ def time_steps(web: Corpus, kinds: list[str], names: list[str] | None, megabytes
             rows = []
             for name, step in steps.items():
                 assert isinstance(step, BatchStep)
-                inputs[0].speeds(step)  # Loads its kernels and its model.
-                on_small, on_large = (step_input.speeds(step) for step_input in inputs)
+                inputs[0].speeds(step, 1)  # Loads its kernels and its model.
+                on_small, on_large = (step_input.speeds(step, repeats) for step_input in inputs)
                 rows.append([name, min(on_small.values()), *(on_large.get(way, "-") for way in _StepInput.WAYS)])
                 rows[-1].append(max(on_large.values()) / min(on_large.values()))
             print(f"{kind}: MB per CPU-second on {small.megabytes:.1f} MB and on {large.megabytes:.0f} MB")
+            columns = list(zip(*rows, strict=True))[1:]
+            rows.append(["Median", *(statistics.median(v for v in column if v != "-") for column in columns)])
             print_table(["Step", "Small, slowest way", *_StepInput.WAYS, "Gap"], rows)
 
 
@@ -59,24 +62,27 @@ class _StepInput:
         self.dataset = DocumentDataset.from_pandas(self.frame.reset_index(drop=True)).persist()
         self.batches = list(formats.read(Request(Location.of(path), path.name, Span(0, path.stat().st_size))))
 
-    def speeds(self, step: BatchStep) -> dict[str, float]:
+    def speeds(self, step: BatchStep, repeats: int) -> dict[str, float]:
+        """Each way ends with the surviving documents' text at hand."""
         ways: dict[str, Callable[[], object]] = {"Library": lambda: len(step(self.dataset))}
-        if direct := getattr(step, "modify_document", None) or getattr(step, "score_document", None):
-            ways["Direct"] = partial(direct, pd.Series(self.frame["text"]))
+        if isinstance(step, DocumentFilter | DocumentModifier):
+            ways["Direct"] = partial(self._directly, step)
         # In a run, a corpus-wide step works through files, which the dedup benchmark times.
         if not isinstance(step, CorpusStep):
             ways["In a run"] = partial(self._as_a_run_does, step)
-        return {way: self.megabytes / _seconds(call) for way, call in ways.items()}
+        return {way: self.megabytes / cpu_seconds(call, repeats) for way, call in ways.items()}
+
+    def _directly(self, step: DocumentFilter | DocumentModifier) -> object:
+        frame, field = self.frame, step.needs()[0] or "text"
+        if isinstance(step, DocumentFilter):
+            frame = frame[step.keep_document(step.score_document(frame[field]))]
+        return step.modify_document(frame[field]) if isinstance(step, DocumentModifier) else frame
 
     def _as_a_run_does(self, step: BatchStep) -> None:
         for batch in self.batches:
-            apply_steps([Step(step.name, step)], batch.subset(batch.rows))
-
-
-def _seconds(call: Callable[[], object]) -> float:
-    started = time.process_time()
-    call()
-    return time.process_time() - started
+            trial = batch.subset(batch.rows)
+            apply_steps([Step(step.name, step)], trial)
+            trial.texts().concatenated()
 
 
 def time_files(web: Corpus, kinds: list[str], jobs: list[str], megabytes: float, repeats: int) -> None:
@@ -129,7 +135,7 @@ def main() -> None:
     arguments = parser.parse_args()
     web, kinds = Corpus.load(arguments.corpus), arguments.kind or list(KINDS)
     if arguments.only != "files":
-        time_steps(web, kinds, arguments.step, arguments.megabytes)
+        time_steps(web, kinds, arguments.step, arguments.megabytes, arguments.repeats)
     if arguments.only != "steps":
         copies = [f"none:{name}:{name}" for name in ("jsonl", "jsonl.gz", "jsonl.zst", "parquet")]
         conversions = ["none:jsonl:parquet", "none:parquet:jsonl", "none:csv:jsonl"]

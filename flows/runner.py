@@ -136,7 +136,7 @@ class ClusterRunner(DaskTaskRunner):
         """A file with the throwaway certificate of a cluster on this machine."""
         if not self._is_own_cluster:
             return None
-        file = stack.enter_context(NamedTemporaryFile("w", buffering=1, suffix=".pem"))
+        file = stack.enter_context(NamedTemporaryFile("w", buffering=1, suffix=".pem"))  # noqa: SIM115
         file.write(self.client.security.tls_ca_file)
         return file.name
 
@@ -150,7 +150,9 @@ class ClusterRunner(DaskTaskRunner):
 def _settings_for_workers(certificate: str | None) -> SettingsContext:
     current = get_settings_context()
     # The driver has made this check. Without it, workers carry on if the server goes away.
-    changes: dict[str, Any] = {"client": current.settings.client.model_copy(update={"server_version_check_enabled": False})}
+    changes: dict[str, Any] = {
+        "client": current.settings.client.model_copy(update={"server_version_check_enabled": False})
+    }
     if certificate and str(current.settings.api.url).startswith("http://"):
         # Each task would load all certificate authorities twice, which takes 30 ms and is of no use without TLS.
         changes["api"] = current.settings.api.model_copy(update={"ssl_cert_file": certificate})

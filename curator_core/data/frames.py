@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -12,6 +13,7 @@ from curator_core.data.nested import with_member
 from curator_core.data.records import FrameRecords, to_series
 from curator_core.data.texts import STRING, Texts
 
+_PIECE_BYTES = 8 << 20
 _ARROW_STRINGS = (pd.ArrowDtype(pa.string()), pd.ArrowDtype(pa.large_string()))
 
 
@@ -36,6 +38,13 @@ def to_frame(batch: Batch) -> Any:
         else:
             _assign(frame, field, _in_place_of(frame.get(field), on_host(batch.values(field))))
     return frame
+
+
+def cut(rows: Any) -> list[Any]:
+    """A frame or a series in pieces. Kernels are quickest, and their scratch arrays small, on a few megabytes."""
+    count = FrameRecords(rows).nbytes // _PIECE_BYTES + 1 if backend_of(rows) == "pandas" else 1
+    cuts = np.linspace(0, len(rows), count + 1).astype(int)
+    return [rows.iloc[cuts[index] : cuts[index + 1]] for index in range(count)]
 
 
 def _in_place_of(stored: pd.Series | None, values: Texts | pd.Series) -> pd.Series:

@@ -100,7 +100,7 @@ class FrameRecords(Records):
 
     @property
     def nbytes(self) -> int:
-        return int(self.frame.memory_usage(deep=True).sum())
+        return int(np.sum(self.frame.memory_usage(deep=True)))
 
     def fields(self) -> list[str]:
         return list(self.frame.columns)

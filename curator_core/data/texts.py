@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Protocol, Self, TypeVar
 
 import numpy as np
@@ -127,10 +127,9 @@ class Texts:
     def differs_from(self, other: Texts) -> Mask:
         return spans.differ(*self.arrays, *other.arrays) | (self.is_null() != other.is_null())
 
-    def views(self) -> list[memoryview]:
-        """Each document's bytes, not copied."""
-        buffer = self.data.data
-        return [buffer[start:end] for start, end in zip(self.starts.tolist(), self.ends.tolist(), strict=True)]
+    def views(self) -> Iterator[memoryview]:
+        """Each document's bytes, not copied. A list of many would keep the garbage collector busy."""
+        return map(self.data.data.__getitem__, map(slice, self.starts.tolist(), self.ends.tolist()))
 
     def compact(self) -> Texts:
         """The documents end to end in a buffer that holds nothing else."""
@@ -169,7 +168,7 @@ class Texts:
 
     def to_list(self) -> list[str]:
         """Python strings, for a library that needs them. A null gives the empty string."""
-        return [str(view, "utf-8") for view in self.views()]
+        return Texts(*self.arrays).to_arrow().to_numpy(zero_copy_only=False).tolist()
 
 
 def is_text(kind: pa.DataType) -> bool:

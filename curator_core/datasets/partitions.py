@@ -8,13 +8,11 @@ from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
 import dask.dataframe as dd
-import numpy as np
 import pandas as pd
 from dask.dataframe.dispatch import concat, meta_nonempty
 
-from curator_core.data.backends import backend_of
 from curator_core.data.batch import Batch
-from curator_core.data.frames import to_frame
+from curator_core.data.frames import cut, to_frame
 from curator_core.data.halving import apply_within_memory
 from curator_core.data.records import FrameRecords
 from curator_core.datasets.reading import sources_of
@@ -22,7 +20,6 @@ from curator_core.datasets.survey import Group
 from curator_core.errors import unknown
 from curator_core.io import formats
 from curator_core.io.json_output import json_lines
-from curator_core.io.reading import BATCH_BYTES
 from curator_core.kernels.jit import Bytes
 
 if TYPE_CHECKING:
@@ -74,13 +71,6 @@ def _apply(steps: Sequence[BatchStep], batch: Batch) -> None:
     for step in steps:
         if len(batch):
             apply_within_memory(step.process, batch, step.gpu_use())
-
-
-def cut(partition: Any) -> list[Any]:
-    """Kernels are quickest, and their scratch arrays small, on a few megabytes at a time."""
-    count = FrameRecords(partition).nbytes // BATCH_BYTES + 1 if backend_of(partition) == "pandas" else 1
-    cuts = np.linspace(0, len(partition), count + 1).astype(int)
-    return [partition.iloc[cuts[index] : cuts[index + 1]] for index in range(count)]
 
 
 class _Steps:

@@ -67,8 +67,8 @@ def read_files(paths: Paths, reader: str, layout: Layout) -> tuple[dd.DataFrame,
             stacklevel=4,
         )
     types = survey.dtypes() or {layout.text_field: STRING}
-    for file in files if reader == "parquet" else ():
-        types |= {name: pd.ArrowDtype(pa.string()) for name in folder_fields(file.name) if name not in types}
+    for source in files if reader == "parquet" else ():
+        types |= {name: pd.ArrowDtype(pa.string()) for name in folder_fields(source.name) if name not in types}
     for name in [*(layout.columns or []), *layout.dtypes]:
         if name not in types:
             raise unknown("field", name, types)

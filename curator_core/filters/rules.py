@@ -14,7 +14,7 @@ from curator_core.data.segmenters import segmenter_for
 from curator_core.data.texts import STRING, Texts
 from curator_core.data.tokens import Tokenizer
 from curator_core.modules.document_filter import DocumentFilter
-from curator_core.modules.functions import batched, decide
+from curator_core.modules.functions import batched, decide, on_text
 from curator_core.modules.limits import Limit
 
 PASSED = "passed"
@@ -55,9 +55,9 @@ class RuleFilter(DocumentFilter):
     @batched
     def score_document(self, text: str | pd.Series) -> Any:
         """The score of one text, or a series of scores for a series of texts."""
-        texts = Texts.of([text] if isinstance(text, str) else text)
-        scores = self._verdicts(Batch(FrameRecords(texts.to_series().to_frame("text"))), None)
-        return scores[0] if isinstance(text, str) else scores.set_axis(text.index).rename(text.name)
+        return on_text(
+            lambda texts: self._verdicts(Batch(FrameRecords(texts.to_series().to_frame("text"))), None), text
+        )
 
     @batched
     def keep_document(self, score: Any) -> Any:

@@ -27,6 +27,7 @@ SCRIPTS = ("", "Latin", *_UNSPACED, *_SPACED)
 NON_LATIN = frozenset(_UNSPACED + _SPACED)
 _CLASSES = {"Chinese": r"\p{Han}", "Japanese": r"[\p{Hiragana}\p{Katakana}]"}
 _CHINESE, _JAPANESE = SCRIPTS.index("Chinese"), SCRIPTS.index("Japanese")
+_SAMPLE_BYTES = 384
 _SEEN, _REJECTED = "documents_in_", "rejected_in_"
 
 
@@ -37,11 +38,13 @@ def unsplit_scripts(language: str) -> frozenset[str]:
 
 
 def main_scripts(texts: Texts) -> Bytes:
-    """For each document, the index in SCRIPTS of the script that takes the most bytes. A scan."""
+    """For each document, the index in SCRIPTS of the script that takes the most bytes in its middle. A scan."""
     scripts = np.full(len(texts), SCRIPTS.index("Latin"), np.uint8)
     rows = np.flatnonzero(4 * count_bytes(texts, bytes(range(128, 256))) > texts.len_bytes)
     if len(rows):
-        sizes = bytes_by_class(texts.data, texts.starts[rows], texts.ends[rows], _script_table(), len(SCRIPTS))
+        starts = texts.starts[rows] + np.maximum(texts.len_bytes[rows] - _SAMPLE_BYTES, 0) // 2
+        ends = np.minimum(starts + _SAMPLE_BYTES, texts.ends[rows])
+        sizes = bytes_by_class(texts.data, starts, ends, _script_table(), len(SCRIPTS))
         sizes = sizes.reshape(len(rows), len(SCRIPTS))
         sizes[:, 0] = 0
         # Japanese is written with Chinese characters too, but never without kana.

@@ -24,7 +24,7 @@ def are_strict_objects(lines: Texts) -> bool:
     whole = Texts(lines.data, lines.starts[:1], lines.ends[-1:])
     try:
         whole.to_arrow().validate(full=True)
-        count = len(_fast.decode_lines(whole.views()[0]))
+        count = len(_fast.decode_lines(whole.concatenated().data))
     except (pa.ArrowInvalid, *_REFUSALS):
         return False
     # The parser ignores line ends. But `}` and `{` never meet inside a value, so each such line ends an object.

@@ -162,7 +162,7 @@ def _as_json(table: pa.Table, row: int) -> bytes:
     values: dict[str, object] = {}
     for name, column in zip(table.column_names, table.slice(row, 1).columns, strict=True):
         if is_text(column.type) and not column.null_count:
-            values[name] = str(Texts.of(column).views()[0], "utf-8", "surrogateescape")
+            values[name] = str(Texts.of(column).concatenated().data, "utf-8", "surrogateescape")
         else:
             values[name] = column[0].as_py() if _is_valid(_cell(column, 0)) else None
     return json.dumps(values, ensure_ascii=False, default=str).encode("utf-8", "surrogateescape")

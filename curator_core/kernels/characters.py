@@ -54,11 +54,13 @@ def count_marked(data: Bytes, starts: Ints, ends: Ints, table: Mask, enough: int
 
 @kernel
 def bytes_by_class(data: Bytes, starts: Ints, ends: Ints, classes: Bytes, class_count: int) -> Ints:
-    """For each document, a row with the bytes that the characters of each class take."""
+    """For each document, a row with the bytes that the characters of each class take. It may start in a character."""
     data = borrowed(data)
     sizes = np.zeros(len(starts) * class_count, np.int64)
     for row in range(len(starts)):
         position = starts[row]
+        while position < ends[row] and data[position] & 0xC0 == 0x80:
+            position += 1
         while position < ends[row]:
             point, following = read_utf8(data, position)
             sizes[row * class_count + classes[point]] += following - position

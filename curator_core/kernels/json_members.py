@@ -2,7 +2,18 @@
 
 import numpy as np
 
-from curator_core.kernels.blocks import ALL, BLOCK, NONE, ONE, equal, load_block, lowest, with_bits, without_first
+from curator_core.kernels.blocks import (
+    ALL,
+    BLOCK,
+    NONE,
+    ONE,
+    equal,
+    load_block,
+    lowest,
+    signed,
+    with_bits,
+    without_first,
+)
 from curator_core.kernels.hints import borrowed
 from curator_core.kernels.jit import Bytes, Ints, Mask, copy_bytes, inline, kernel, trailing_zeros
 
@@ -57,7 +68,7 @@ def find_members(data: Bytes, starts: Ints, ends: Ints, room: int) -> tuple[Ints
                 elif depth == 1 and colon and not (opens >> np.uint64(place)) & ONE:
                     firsts[count], colons[count], lasts[count] = first, colon, position + place
                     first, count = position + place + 1, count + 1
-                depth += np.int64((opens >> np.uint64(place)) & ONE) - np.int64((closes >> np.uint64(place)) & ONE)
+                depth += signed((opens >> np.uint64(place)) & ONE) - signed((closes >> np.uint64(place)) & ONE)
                 marks = without_first(marks)
         offsets[row + 1] = count
     return offsets, firsts[:count], colons[:count], lasts[:count]

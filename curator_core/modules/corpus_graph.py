@@ -15,9 +15,9 @@ from dask.dataframe.dask_expr._expr import Expr
 from dask.task_spec import Task, TaskRef
 
 from curator_core.data.batch import Batch, Column
-from curator_core.data.frames import to_frame
+from curator_core.data.frames import cut, to_frame
 from curator_core.data.records import FrameRecords
-from curator_core.datasets.partitions import cut, meta_after, steps_before
+from curator_core.datasets.partitions import meta_after, steps_before
 from curator_core.modules.corpus_step import CorpusStep, Verdicts, numbered
 from curator_core.modules.resolve import Corpus, Mail, resolve, sort_mail
 

@@ -11,7 +11,7 @@ from curator_core.data.backends import InputBackend
 from curator_core.data.batch import Batch
 from curator_core.data.texts import Texts
 from curator_core.modules.base import BatchStep
-from curator_core.modules.functions import apply, as_numbers, batched, decide
+from curator_core.modules.functions import apply, as_numbers, batched, decide, on_text
 from curator_core.modules.limits import Limit
 
 
@@ -96,9 +96,7 @@ class RangeFilter(DocumentFilter):
     @batched
     def score_document(self, text: str | pd.Series) -> Any:
         """The score of one text, or a series of scores for a series of texts."""
-        if isinstance(text, str):
-            return self.measure(Texts.of([text]))[0].item()
-        return pd.Series(self.measure(Texts.of(text)), text.index, name=text.name)
+        return on_text(self.measure, text)
 
     @batched
     def keep_document(self, score: Any) -> Any:

@@ -9,7 +9,7 @@ import pandas as pd
 from curator_core.data.batch import Batch
 from curator_core.data.texts import STRING, Texts
 from curator_core.modules.document_filter import DocumentStep
-from curator_core.modules.functions import batched, rewrite_field
+from curator_core.modules.functions import batched, on_text, rewrite_field
 
 
 @dataclass(eq=False)
@@ -46,9 +46,7 @@ class TextsModifier(DocumentModifier):
     @batched
     def modify_document(self, text: str | pd.Series) -> Any:
         """One new text, or a series of them for a series."""
-        if isinstance(text, str):
-            return self.rewrite(Texts.of([text])).to_list()[0]
-        return self.rewrite(Texts.of(text)).to_series(like=text)
+        return on_text(self.rewrite, text)
 
     def modify_batch(self, batch: Batch, field: str | None) -> None:
         if self.overrides(TextsModifier, "modify_document"):

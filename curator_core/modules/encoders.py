@@ -84,8 +84,8 @@ class _JsonEncoder(Encoder):
     def encode(self, texts: Texts) -> Iterable[np.ndarray]:
         encode = self._tokenizer.encode
         # One at a time: the ids come as int64, and a batch of them would not fit the processor's cache.
-        for text in texts.views():
-            encoding = encode(str(text, "utf-8"), add_special_tokens=False, encode_special_tokens=True)
+        for text in texts.to_list():
+            encoding = encode(text, add_special_tokens=False, encode_special_tokens=True)
             yield np.from_dlpack(encoding.ids_dlpack)
 
 

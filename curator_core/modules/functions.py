@@ -7,7 +7,9 @@ import numpy as np
 import pandas as pd
 
 from curator_core.data.batch import Batch, on_host
+from curator_core.data.frames import cut
 from curator_core.data.records import to_series
+from curator_core.data.texts import Texts
 from curator_core.kernels.jit import Floats, Mask
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -34,6 +36,14 @@ def apply(function: Callable[..., Any], values: Any) -> Any:
     if isinstance(result, pd.Series) and result.index.sort_values().equals(values.index):
         return result.sort_index()
     return result
+
+
+def on_text(compute: Callable[[Texts], Any], text: str | pd.Series) -> Any:
+    """A column's function on one text, or on a series of them, whose index and name the result keeps."""
+    if isinstance(text, str):
+        return to_series(compute(Texts.of([text]))).tolist()[0]
+    results = [to_series(compute(Texts.of(piece))) for piece in cut(text) if len(piece) or not len(text)]
+    return pd.concat(results).set_axis(text.index).rename(text.name)
 
 
 def rewrite_field(function: Callable[..., Any], batch: Batch, field: str | None) -> None:

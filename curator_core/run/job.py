@@ -13,8 +13,8 @@ import pyarrow as pa
 from curator_core.data.backends import Backend
 from curator_core.io.writers import OutputFormat
 from curator_core.modules.corpus_step import CorpusStep
-from curator_core.recipe.model import Plugin, Recipe, Unit
-from curator_core.recipe.registry import import_plugin
+from curator_core.recipe.model import Recipe, Unit
+from curator_core.recipe.plugins import Plugin, import_plugin
 from curator_core.run.folder import OutputFolder
 
 

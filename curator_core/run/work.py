@@ -107,7 +107,7 @@ class Load:
 
     def apply(self, unit: Unit) -> None:
         """Run the unit on every batch, then raise if it failed on any."""
-        failed = []
+        failed: list[ShardWork] = []
         for _ in range(len(self.batches)):
             work, batch = self.batches[0]
             if work.error is None:
