@@ -1,6 +1,7 @@
 """The main text of HTML pages."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any, Literal, get_args
@@ -12,7 +13,7 @@ from curator_core.data.texts import STRING, Texts
 from curator_core.errors import UsageError, import_extra, unknown
 from curator_core.io.pages import PLAIN_TEXT_NOTE
 from curator_core.modifiers.extractor_process import ExtractionFailed, borrowed, command_for
-from curator_core.modules.base import BatchStep
+from curator_core.modules.base import BatchStep, Module
 
 Extractor = Literal["trafilatura", "resiliparse"]
 _TAG = re.compile(rb"<(?:/?[a-zA-Z][a-zA-Z0-9-]{0,40}[\s/>]|!)")
@@ -41,6 +42,10 @@ class ExtractText(BatchStep):
         # Only the extractor's own process needs it loaded.
         if not find_spec(self.extractor):
             import_extra(self.extractor, "crawl", self.name)
+
+    def check_after(self, earlier: Sequence[Module], text_field: str) -> None:
+        if text_field in self.removes():
+            raise UsageError(f"{self.name}.html_field is the text field, {text_field!r}. Leave html_field out.")
 
     def needs(self) -> list[str | None]:
         return [self.html_field]

@@ -55,6 +55,11 @@ def test_the_html_field_is_not_carried_into_kept(run, tmp_path, format):
     assert "<" not in str(kept)
 
 
+def test_the_text_field_is_no_html_field():
+    with pytest.raises(UsageError, match="Leave html_field out"):
+        ExtractText(html_field="content").check_after([], "content")
+
+
 def test_a_page_that_hangs_or_crashes_the_extractor_is_rejected_alone(run, tmp_path, monkeypatch):
     command = sys.executable, "-c", FAULTY_EXTRACTOR, extractor_child.__file__
     monkeypatch.setattr(extract_text, "command_for", lambda _: command)
