@@ -13,6 +13,7 @@ import sentencepiece
 
 from curator_core.data.pieces import Pieces
 from curator_core.data.texts import Texts
+from curator_core.io.tables import encoding_fault
 from curator_core.kernels import merges, piece_text, unigram
 from curator_core.kernels.jit import Ints
 from curator_core.kernels.tries import Trie, build_trie
@@ -68,6 +69,7 @@ def _keeps_words_apart(model: Any, scores: dict[int, dict[str, float]]) -> bool:
         # What an unused piece of a BPE model breaks into depends on the rest of the text.
         (trainer.model_type == trainer.UNIGRAM or (trainer.model_type == trainer.BPE and not scores[kinds.UNUSED]))
         and model.normalizer_spec.escape_whitespaces
+        and not encoding_fault(piece_text.split_charsmap(model.normalizer_spec.precompiled_charsmap)[1])
         and not trainer.treat_whitespace_as_suffix
         and trainer.unk_piece in scores[kinds.UNKNOWN]
         and _SPACE in normal

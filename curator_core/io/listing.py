@@ -120,7 +120,7 @@ def _walk(fs: Any, folder: str, above: tuple[str, ...] = ()) -> Iterator[tuple[s
         if name in _TABLE_LOGS:
             raise UsageError(
                 f"{folder!r} is a {_TABLE_LOGS[name]} table, whose files also hold deleted rows and old versions. "
-                "Export it as plain Parquet."
+                "Export it as plain Parquet, or name its files with a glob if rows were only ever added."
             )
         if _is_hidden(name):
             if name.startswith("_") and reader_name(name):

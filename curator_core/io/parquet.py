@@ -74,7 +74,7 @@ def read(request: Request) -> Iterator[Batch]:
         groups = list(range(*request.span.groups or (0, file.num_row_groups)))
         stats = [file.metadata.row_group(index) for index in groups]
         row_bytes = max((group.total_byte_size // max(group.num_rows, 1) for group in stats), default=0)
-        batch_rows = min(request.batch_bytes // (row_bytes + 1) + 1, _MAX_BATCH_ROWS)
+        batch_rows = min(request.batch_bytes // max(row_bytes, 1) + 1, _MAX_BATCH_ROWS)
         for chunk in file.iter_batches(batch_rows, groups, use_threads=False) if groups else ():
             yield table_batch(pa.Table.from_batches([chunk]), number, request)
             number += chunk.num_rows

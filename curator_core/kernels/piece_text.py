@@ -39,14 +39,20 @@ class Rules(NamedTuple):
     collapses_spaces: bool
 
 
+def split_charsmap(charsmap: bytes) -> tuple[bytes, bytes]:
+    """A model's `precompiled_charsmap` as its trie and its replacements."""
+    size = int.from_bytes(charsmap[:4], "little")
+    return charsmap[4 : 4 + size], charsmap[4 + size :]
+
+
 def read_rules(charsmap: bytes, symbols: Iterable[bytes], adds_prefix: bool, collapses_spaces: bool) -> Rules:
     """From a model's `precompiled_charsmap`, which SentencePiece must have validated."""
-    size = int.from_bytes(charsmap[:4], "little")
-    units = np.frombuffer(charsmap[4 : 4 + size] or _NO_RULES, "<u4")
+    trie, results = split_charsmap(charsmap)
+    units = np.frombuffer(trie or _NO_RULES, "<u4")
     values = dict.fromkeys(symbols, 0.0)
     special = {symbol[0] for symbol in values} | {byte for byte in range(128) if _starts_ascii_rule(units, byte)}
     printable = special & set(range(32, 127)) or {127}
-    replacements = np.frombuffer(charsmap[4 + size :], np.uint8)
+    replacements = np.frombuffer(results, np.uint8)
     return Rules(units, replacements, build_trie(values), min(printable), max(printable), adds_prefix, collapses_spaces)
 
 

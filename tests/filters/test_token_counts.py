@@ -81,6 +81,14 @@ def test_unused_pieces(tmp_path, model_type):
     assert_same_counts(tmp_path / "m.model", random_texts(), by_word=model_type == "unigram")
 
 
+def test_rules_that_give_broken_text_are_left_to_the_library(tmp_path):
+    model = ModelProto.FromString(trained(tmp_path / "m.model").read_bytes())
+    spec = model.normalizer_spec
+    spec.precompiled_charsmap = spec.precompiled_charsmap.replace(b"\0fi\0", b"\0\xfd\xff\0")
+    (tmp_path / "m.model").write_bytes(model.SerializeToString())
+    assert_same_counts(tmp_path / "m.model", ["a ﬁne day"], by_word=False)
+
+
 def test_another_release_does_its_own_counting(tmp_path, monkeypatch):
     monkeypatch.setattr(sentencepiece, "__version__", "0.3.0")
     assert_same_counts(trained(tmp_path / "m.model"), DEMO_TEXTS, by_word=False)

@@ -133,6 +133,17 @@ def test_a_damaged_column_name_fails_the_file(tmp_path):
         read_file(tmp_path / "a.parquet", (tmp_path / "a.parquet").read_bytes().replace(b"name", b"n\xffme"))
 
 
+def test_a_row_group_may_misstate_its_size(tmp_path):
+    pq.write_table(pa.table({"text": ["a"]}), tmp_path / "a.parquet", use_dictionary=False, write_statistics=False)
+    size, content = (
+        pq.read_metadata(tmp_path / "a.parquet").row_group(0).total_byte_size,
+        (tmp_path / "a.parquet").read_bytes(),
+    )
+    # The group's size and its count of rows, in Thrift. An odd number is a negative one.
+    damaged = content.replace(bytes([0x16, 2 * size, 0x16, 2, 0x26]), bytes([0x16, 1, 0x16, 2, 0x26]))
+    assert damaged != content and read_file(tmp_path / "a.parquet", damaged) == ([{"text": "a"}], [])
+
+
 def test_a_type_that_arrow_lacks_fails_the_file_alone(tmp_path, monkeypatch):
     def refuse(*_, **__):
         raise pa.ArrowNotImplementedError("Integers with more than 64 bits not implemented")
