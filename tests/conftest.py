@@ -5,10 +5,10 @@ import signal
 import subprocess
 import sys
 import tempfile
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, settings
 
 from tests.support import Output
 
@@ -28,11 +28,15 @@ os.environ.update(
 # A job started in the background ignores Ctrl-C, and so would the programs that tests send it to.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
-# The first example of a kernel's test waits for the compiler.
-settings.register_profile(
-    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
-)
-settings.load_profile("seeded")
+# The GPU tests also run where only the normalizer's own dependencies are installed.
+if find_spec("hypothesis"):
+    from hypothesis import HealthCheck, settings
+
+    # The first example of a kernel's test waits for the compiler.
+    settings.register_profile(
+        "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+    )
+    settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
