@@ -80,7 +80,8 @@ class _Dispatcher:
         self._settled_shards = self._stage_bytes = 0
 
     def run(self, shards: list[Shard]) -> None:
-        self._new.extend(_Order(pack, self._stages[0]) for pack in packs(shards, self._runner.cpu_slots))
+        for pack in packs(shards, self._runner.cpu_slots, is_handed_on=len(self._stages) > 1):
+            self._new.append(_Order(pack, self._stages[0]))
         self._progress.phase(f"0 of {len(shards):,} shards", sum(shard.size for shard in shards))
         self._runner.survey_workers()
         last_tick = last_busy = time.monotonic()

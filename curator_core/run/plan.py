@@ -105,9 +105,9 @@ def make_plan(
 ) -> Plan:
     settings = fingerprint(recipe, invocation.output_format)
     previous = folder.read_manifest()
-    written, digests = {}, {}
+    marked, digests = set(), {}
     for shard, marker, is_done in folder.markers():
-        written[shard] = list(marker.files)
+        marked.add(shard)
         if is_done:
             digests[shard] = marker.digest
     changes = differences(previous.settings, settings) if previous and digests else []
@@ -144,7 +144,7 @@ def make_plan(
         previous,
         pending,
         finished=digests,
-        stale={shard: names for shard, names in written.items() if shard not in digests},
+        stale=_files_of(folder, marked - digests.keys()),
         resumable={shard.name for shard in pending} - outdated if previous and previous.settings == settings else set(),
         listed=matcher.listed,
     )
@@ -158,6 +158,11 @@ def unfinished_inputs(folder: OutputFolder) -> list[InputFile]:
     ]
     urls = [source.url for source in sources if Location(source.url).exists()]
     return list_inputs(urls) if urls else []
+
+
+def _files_of(folder: OutputFolder, shards: set[str]) -> dict[str, list[str]]:
+    """Read again only when needed, since the names of 100,000 shards' files take 40 MB."""
+    return {shard: list(marker.files) for shard, marker, _ in (folder.markers() if shards else ()) if shard in shards}
 
 
 def _has_output(source: Source, digests: dict[str, str]) -> bool:
