@@ -19,7 +19,7 @@ from curator_core.kernels.spans import gather
 
 PEERS = Path(__file__).parent / "peers"
 STEPS = {"exact": "ExactDuplicates", "fuzzy": "FuzzyDuplicates", "lines": "RepeatedLineRemover"}
-_PEER_MEGABYTES = {"exact": 160, "fuzzy": 3}
+_FUZZY_PEER_MEGABYTES = 3
 _BATCH_DOCUMENTS, _FILE_DOCUMENTS, _WORDS = 1000, 100_000, 20
 
 
@@ -68,8 +68,9 @@ def whole_job(kind: str, corpus: Corpus, megabytes: float, workers: int, peers: 
     with harness.scratch() as folder:
         ours = harness.job_speed(curate(kind, folder, "--workers", str(workers)), resized(corpus, megabytes), repeats)
     row: list[object] = [STEPS[kind], ours.megabytes, ours.start_up.cpu_seconds, ours.speed]
-    if peers and kind in _PEER_MEGABYTES:
-        theirs = harness.job_speed(datatrove(kind, peers), resized(corpus, _PEER_MEGABYTES[kind]), repeats)
+    if peers and kind != "lines":
+        share = resized(corpus, _FUZZY_PEER_MEGABYTES if kind == "fuzzy" else megabytes)
+        theirs = harness.job_speed(datatrove(kind, peers), share, repeats)
         row += [theirs.megabytes, theirs.speed, ours.speed / theirs.speed]
     harness.print_table(["Step", "MB", "Start-up", "MB per CPU-second", "datatrove's MB", "Its speed", "Ratio"], [row])
 

@@ -77,6 +77,8 @@ class Corpus:
         with path.open("wb") as file:
             for _ in range(copies):
                 file.write(content)
+            # Or the system would write it out during the first run.
+            os.fsync(file.fileno())
         return self.megabytes * copies
 
 

@@ -13,7 +13,7 @@ from benchmarks.harness import (
     print_table,
     scratch,
 )
-from curator_core.flows.forkserver import _WORKER_ENVIRONMENT
+from curator_core.flows.forkserver import WORKER_ENVIRONMENT
 from curator_core.modules.files import File
 
 PEERS = Path(__file__).parent / "peers"
@@ -37,7 +37,7 @@ def without_steps(corpus: Corpus, peers: Path, repeats: int, suffix: str) -> Non
         (folder / "copy.yaml").write_text("steps: []")
         command = curate_run(folder / "copy.yaml", "--format", suffix)
         ours = job_speed(command, corpus, repeats, copies=15 if is_gzip else 50, suffix=suffix)
-    peer = job_speed(lambda i, o: [*script, i, o, *compression], corpus, repeats, 1 if is_gzip else 5, suffix)
+    peer = job_speed(lambda i, o: [*script, i, o, *compression], corpus, repeats, 1 if is_gzip else 50, suffix)
     row = [suffix, ours.megabytes, ours.speed, ours.start_up.cpu_seconds, "datatrove", peer.speed]
     print_table(SPEED_HEADERS, [[*row, ours.speed / peer.speed]])
 
@@ -46,7 +46,7 @@ def share_of_orchestration(corpus: Corpus, repeats: int) -> None:
     """Prefect and Dask are what a whole run costs beyond the same work in one bare process."""
     whole = job_speed(curate_run("main"), corpus, repeats, copies=50)
     # With a worker's allocator settings, or the bare run would be slower and the share would look smaller.
-    settings = [f"{name}={value}" for name, value in _WORKER_ENVIRONMENT.items() if name.startswith("MALLOC")]
+    settings = [f"{name}={value}" for name, value in WORKER_ENVIRONMENT.items() if name.startswith("MALLOC")]
     script = ["env", *settings, sys.executable, "-m", "benchmarks.bare_run", "main"]
     bare = job_speed(lambda inputs, output: [*script, inputs, output], corpus, repeats, copies=50)
     with_start_up = 1 - bare.whole.cpu_seconds / whole.whole.cpu_seconds

@@ -7,7 +7,7 @@ from multiprocessing import forkserver, resource_tracker
 
 from curator_core.flows.server import without_proxy
 
-_WORKER_ENVIRONMENT = {
+WORKER_ENVIRONMENT = {
     # Each worker is one core's worth of work.
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
@@ -24,7 +24,7 @@ _WORKER_ENVIRONMENT = {
 
 def start_forkserver() -> None:
     multiprocessing.set_forkserver_preload(["curator_core.flows.flow", "curator_core.tasks.preload"])
-    changes = {name: value for name, value in _WORKER_ENVIRONMENT.items() if name not in os.environ}
+    changes = {name: value for name, value in WORKER_ENVIRONMENT.items() if name not in os.environ}
     changes["no_proxy"] = without_proxy()
     before = {name: os.environ[name] for name in changes if name in os.environ}
     os.environ.update(changes)
