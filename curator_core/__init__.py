@@ -1,7 +1,8 @@
 """Turn raw text into training data for language models."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from curator_core.lazy import lazy_names
 
 if TYPE_CHECKING:
     from curator_core.datasets.client import get_client as get_client
@@ -33,12 +34,7 @@ _HOMES = {
     "get_client": "datasets.client",
 }
 __all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = lazy_names(__name__, _HOMES)
 
 
 def __dir__() -> list[str]:

@@ -1,16 +1,12 @@
 """Lazy datasets on Dask, for the library."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from curator_core.lazy import lazy_names
 
 if TYPE_CHECKING:
     from curator_core.datasets.dataset import DocumentDataset as DocumentDataset
 
 __all__ = ["DocumentDataset"]
-
-
-def __getattr__(name: str) -> Any:
-    # Dask's frames take half a second to import, and a run needs only this package's client.
-    if name != "DocumentDataset":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return import_module("curator_core.datasets.dataset").DocumentDataset
+# Dask's frames take half a second to import, and a run needs only this package's client.
+__getattr__ = lazy_names(__name__, {"DocumentDataset": "dataset"})
