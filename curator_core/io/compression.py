@@ -56,6 +56,11 @@ def misnamed(name: str, head: bytes) -> InputError:
     return InputError(f"{name} holds {describe_content(head) or 'plain text'}, which does not fit its extension.")
 
 
+def refuse_unless_text(name: str, head: bytes) -> None:
+    if describe_content(head):
+        raise misnamed(name, head)
+
+
 def is_damage(error: OSError) -> bool:
     """Arrow and FastWARC report damage as a bare OSError. The system's own have a number, and are worth a retry."""
     return type(error) is OSError and not error.errno

@@ -12,7 +12,7 @@ from typing import IO, Any
 from curator_core.data.batch import Batch
 from curator_core.data.trail import Unreadable
 from curator_core.errors import InputError
-from curator_core.io.compression import describe_content, misnamed, open_decompressed, suffix_of
+from curator_core.io.compression import open_decompressed, refuse_unless_text, suffix_of
 from curator_core.io.pages import BOM
 from curator_core.io.reading import MAX_BATCH_RECORDS, MAX_RECORD_BYTES, TOO_LARGE, Request, missing_text
 from curator_core.io.regular_rows import RegularRows, parse_regular
@@ -39,8 +39,7 @@ def read(request: Request) -> Iterator[Batch]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_BYTES))
     with open_decompressed(request.location, request.name) as stream:
         head = stream.read(_HEAD_BYTES)
-        if describe_content(head):
-            raise misnamed(request.name, head)
+        refuse_unless_text(request.name, head)
         header = _find_header(head, request)
         if header:
             start = stream.seek(len(BOM) if head.startswith(BOM) else 0)

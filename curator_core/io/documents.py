@@ -7,7 +7,7 @@ import numpy as np
 from curator_core.data.batch import Batch
 from curator_core.data.trail import Unreadable
 from curator_core.errors import InputError
-from curator_core.io.compression import describe_content, misnamed, open_decompressed, suffix_of
+from curator_core.io.compression import open_decompressed, refuse_unless_text, suffix_of
 from curator_core.io.pages import BOM, HTML_SUFFIXES, PLAIN_TEXT_NOTE, fields_with_text, page_as_utf8
 from curator_core.io.reading import MAX_RECORD_BYTES, TOO_LARGE, Request
 from curator_core.io.tables import Row, encoding_fault, gather_rows
@@ -18,8 +18,7 @@ def read(request: Request) -> Iterator[Batch]:
         content = stream.read(MAX_RECORD_BYTES + 1)
     if len(content) > MAX_RECORD_BYTES:
         raise InputError(f"{request.name} is read as one document, and {TOO_LARGE}. Split it, or use JSON Lines.")
-    if describe_content(content):
-        raise misnamed(request.name, content)
+    refuse_unless_text(request.name, content)
     is_html = suffix_of(request.location.name) in HTML_SUFFIXES
     text = page_as_utf8(content) if is_html else content.removeprefix(BOM)
     if not text:

@@ -12,7 +12,7 @@ from fastwarc.warc import ArchiveIterator, WarcRecord
 from curator_core.data.batch import Batch
 from curator_core.data.trail import Unreadable
 from curator_core.errors import InputError
-from curator_core.io.compression import describe_content, is_damage, misnamed, open_decompressed
+from curator_core.io.compression import is_damage, open_decompressed, refuse_unless_text
 from curator_core.io.pages import PLAIN_TEXT_NOTE, fields_with_text, page_as_utf8
 from curator_core.io.reading import MAX_RECORD_BYTES, TOO_LARGE, Request
 from curator_core.io.tables import Row, encoding_fault, gather_rows
@@ -32,8 +32,7 @@ def read(request: Request) -> Iterator[Batch]:
     fields = fields_with_text(["id", "url", "date"], request)
     with open_decompressed(request.location, request.name) as stream:
         head = stream.read(256)
-        if describe_content(head):
-            raise misnamed(request.name, head)
+        refuse_unless_text(request.name, head)
         if head and not head.lstrip().startswith(b"WARC/"):
             raise InputError(f"{request.name} is not a WARC file: it does not start with 'WARC/'.")
         stream.seek(0)
