@@ -7,6 +7,7 @@ from curator_core.data.pieces import Pieces
 from curator_core.data.search import stripped
 from curator_core.data.texts import Texts
 from curator_core.kernels import lines
+from curator_core.kernels.interning import Bounds
 from curator_core.kernels.jit import Ints
 
 
@@ -41,6 +42,14 @@ def splitlines(texts: Texts) -> Pieces:
     return Pieces.of(texts, *lines.split_at_line_breaks(*texts.arrays, room))
 
 
+def every_line(texts: Texts) -> tuple[Ints, Bounds]:
+    """`text.split("\\n")`, as a splitter gives it."""
+    return _bounds(texts, texts, 1, 1)
+
+
 def _split(whole: Texts, part: Texts, least: int, most: int) -> Pieces:
-    room = int(whole.scan(newline_counts).sum()) + len(whole)
-    return Pieces.of(part, *lines.split_at_newlines(*part.arrays, least, most, room))
+    return Pieces.of(part, *_bounds(whole, part, least, most))
+
+
+def _bounds(whole: Texts, part: Texts, least: int, most: int) -> tuple[Ints, Bounds]:
+    return lines.split_at_newlines(*part.arrays, least, most, int(whole.scan(newline_counts).sum()) + len(whole))

@@ -7,12 +7,11 @@ import numpy as np
 import pyarrow as pa
 
 from curator_core.data.batch import Batch
-from curator_core.data.lines import newline_counts
+from curator_core.data.lines import every_line
 from curator_core.data.search import stripped
 from curator_core.data.texts import STRING, Texts
 from curator_core.kernels.hashing import Hashes, HashIndex, first_equal, hash_spans
 from curator_core.kernels.jit import Ints
-from curator_core.kernels.lines import split_at_newlines
 from curator_core.kernels.spans import gather
 from curator_core.modules.corpus_step import CorpusStep, Standing, column
 
@@ -79,7 +78,7 @@ class RepeatedLineRemover(CorpusStep):
 
 def _lines(texts: Texts) -> tuple[Texts, Ints]:
     """`text.split("\\n")` for all documents, and the document that each line is in."""
-    offsets, bounds = split_at_newlines(*texts.arrays, 1, 1, int(texts.scan(newline_counts).sum()) + len(texts))
+    offsets, bounds = every_line(texts)
     documents = np.repeat(np.arange(len(texts)), np.diff(offsets))
     starts = texts.starts[documents]
     return Texts(texts.data, starts + bounds[0::2], starts + bounds[1::2]), documents

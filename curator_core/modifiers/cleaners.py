@@ -8,13 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from curator_core.data.boilerplate import NEMO_POLICIES, has_lorem_ipsum, has_policy
-from curator_core.data.lines import newline_counts, paragraphs
+from curator_core.data.lines import every_line, paragraphs
 from curator_core.data.pieces import Pieces
 from curator_core.data.search import contains
 from curator_core.data.texts import Texts
 from curator_core.errors import UsageError
 from curator_core.kernels.jit import Mask
-from curator_core.kernels.lines import split_at_newlines
 from curator_core.modifiers.edits import PYTHON_SPACES, remove_matches, shortened
 from curator_core.modules.document_modifier import TextsModifier
 
@@ -60,8 +59,7 @@ class LineRemover(TextsModifier):
                 ) from error
 
     def rewrite(self, texts: Texts) -> Texts:
-        room = int(texts.scan(newline_counts).sum()) + len(texts)
-        lines = Pieces.of(texts, *split_at_newlines(*texts.arrays, 1, 1, room))
+        lines = Pieces.of(texts, *every_line(texts))
         unwanted = self._matches(lines.distinct.to_arrow())
         if not unwanted.any():
             return texts
