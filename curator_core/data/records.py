@@ -31,6 +31,9 @@ class Records(ABC):
     def series(self, field: str) -> Any:
         """A field's values, null where a record lacks it."""
 
+    def forget_scans(self) -> None:  # noqa: B027
+        """Free what was worked out only to find fields."""
+
     def texts(self, field: str) -> Texts:
         return Texts.of(self._on_host(field))
 

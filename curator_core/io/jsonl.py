@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from typing import cast
 
 import numpy as np
 
@@ -45,7 +44,7 @@ def read(request: Request) -> Iterator[Batch]:
             else:
                 batch = _parse(item, request)
                 yield batch
-                cast(JsonRecords, batch.records).forget_scans()
+                batch.records.forget_scans()
 
 
 def _check_head(head: bytes, name: str) -> None:
@@ -72,6 +71,7 @@ def _parse(lines: Lines, request: Request) -> Batch:
         causes |= {int(good[place]): cause for place, cause in faults.items()}
         records, good = sound()
     # Every run needs these, and the lines are still in the processor's cache.
+    records.fields()
     records.spellings(request.id_field)
     records.spellings(request.text_field)
     faulty = sorted(causes)

@@ -113,6 +113,7 @@ class Load:
             if work.error is None:
                 with work.guarded(unit.name):
                     self._apply(unit, batch)
+                batch.records.forget_scans()
                 failed += [work] if work.error else []
             # The last unit's results are written while they are in the processor's cache, and never pile up.
             if unit is self._stage.units[-1]:
