@@ -18,6 +18,7 @@ from curator_core.data.pieces import words
 from curator_core.data.records import TableRecords
 from curator_core.data.texts import Texts
 from curator_core.data.tokens import Tokenizer
+from curator_core.filters.scripts import main_scripts
 from curator_core.filters.token_counts import token_counter
 from curator_core.modules.corpus_step import CorpusStep
 from curator_core.recipe.registry import built_in_steps
@@ -77,6 +78,8 @@ def neighbours(rng, folder):
         backwards = _outcomes(step, _batch(fenced(texts[::-1], at_end=False)))[::-1]
         if not isinstance(step, CorpusStep):
             _assert_same(name, texts, forwards, backwards)
+    forwards, backwards = main_scripts(fenced(texts, at_end=True)), main_scripts(fenced(texts[::-1], at_end=False))
+    _assert_same("main_scripts", texts, forwards, backwards[::-1])
 
 
 def chains(rng, folder):
