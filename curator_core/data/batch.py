@@ -13,7 +13,7 @@ import pandas as pd
 from curator_core.data import cudf_bridge
 from curator_core.data.backends import Backend, backend_of
 from curator_core.data.nested import with_member
-from curator_core.data.records import FrameRecords, Records, to_series
+from curator_core.data.records import FrameRecords, Records, labels_of, to_series
 from curator_core.data.texts import Texts
 from curator_core.data.trail import Rejection, Trail, Unreadable, score_column
 from curator_core.kernels.jit import Floats, Ints, Mask
@@ -114,6 +114,12 @@ class Batch:
         if self.backend == "pandas":
             return on_host(values)
         return values if backend_of(values) == "cudf" else cudf_bridge.to_device(values)
+
+    def labels(self, field: str) -> Texts:
+        """A field of any type, spelled as text."""
+        if self.is_changed(field):
+            return labels_of(to_series(on_host(self.values(field))))
+        return self.records.labels(field).take(self.rows)
 
     @cached_property
     def bytes_read(self) -> Ints:

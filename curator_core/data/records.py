@@ -12,6 +12,9 @@ from curator_core.data.backends import backend_of
 from curator_core.data.cudf_bridge import to_host
 from curator_core.data.texts import Texts, is_text
 
+LARGEST_EXACT_INTEGER = 2**53
+"""In a float."""
+
 
 class Records(ABC):
     """A dotted field name reaches into nested objects, unless a field has that very name."""
@@ -39,7 +42,7 @@ class Records(ABC):
 
     def labels(self, field: str) -> Texts:
         """A field's values spelled as text, whatever their type."""
-        return Texts.of(self._on_host(field).astype("str"))
+        return labels_of(self._on_host(field))
 
     def _on_host(self, field: str) -> pd.Series:
         values = self.series(field)
@@ -119,7 +122,22 @@ class FrameRecords(Records):
         if not parent:
             raise KeyError(f"There is no field {field!r}. The fields are: {', '.join(map(str, self.fields()))}.")
         values = [value.get(name) if isinstance(value, dict) else None for value in self._on_host(parent).tolist()]
-        return FrameRecords(pd.DataFrame({name: pd.Series(values, dtype=object)})).series(name).infer_objects()
+        return FrameRecords(pd.DataFrame({name: pd.Series(values, dtype=object)})).series(name).pipe(inferred)
+
+
+def inferred(objects: pd.Series) -> pd.Series:
+    """Python objects in a typed column, unless that would round an integer such as a hash."""
+    typed = objects.infer_objects()
+    if typed.dtype == objects.dtype or typed.dtype.kind != "f":
+        return typed
+    large = objects[typed.abs() >= LARGEST_EXACT_INTEGER]
+    return objects.where(typed.notna(), np.nan) if any(map(pd.api.types.is_integer, large)) else typed
+
+
+def labels_of(values: pd.Series) -> Texts:
+    spelled = values.astype("str")
+    # One null or fraction turns all the integers of its batch into floats.
+    return Texts.of(spelled.str.removesuffix(".0") if values.dtype.kind == "f" else spelled)
 
 
 def _label(value: Any) -> str:

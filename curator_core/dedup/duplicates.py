@@ -8,8 +8,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from curator_core.data.batch import Batch, on_host
-from curator_core.data.records import FrameRecords, to_series
+from curator_core.data.batch import Batch
+from curator_core.data.records import LARGEST_EXACT_INTEGER, FrameRecords
 from curator_core.data.search import is_one_of
 from curator_core.data.texts import Texts
 from curator_core.kernels.clusters import pick_survivors
@@ -19,7 +19,6 @@ from curator_core.modules.corpus_step import CorpusStep, Standing, column
 
 _TWIN = "twin"
 _NO_VALUE = ("", "NaN", "nan")
-_LARGEST_EXACT_FLOAT = 2**53
 
 
 @dataclass(eq=False)
@@ -50,7 +49,7 @@ class Duplicates(CorpusStep):
 
     def keys(self, batch: Batch) -> pa.Table:
         field = self.text_field or batch.text_field
-        texts = batch.texts() if field == batch.text_field else _labels(batch, field)
+        texts = batch.texts() if field == batch.text_field else batch.labels(field)
         # Pages that lack a URL are not copies of each other.
         present = np.flatnonzero(~(texts.is_null() if field == batch.text_field else is_one_of(texts, _NO_VALUE)))
         signatures = self.signatures(texts.take(present)).view(np.uint8)
@@ -58,7 +57,7 @@ class Duplicates(CorpusStep):
         packed = pa.FixedSizeBinaryArray.from_buffers(pa.binary(width), len(present), [None, pa.py_buffer(signatures)])
         keys = pa.table({"signature": packed, "id": _ids(batch).take(present).to_arrow()})
         if self.keep_highest:
-            for name, values in _rank(_labels(batch, self.keep_highest).take(present)).items():
+            for name, values in _rank(batch.labels(self.keep_highest).take(present)).items():
                 keys = keys.append_column(name, values)
 
         order = self._best_first(keys)
@@ -132,17 +131,10 @@ def _ids(batch: Batch) -> Texts:
     return Texts.of(pa.nulls(len(batch))) if isinstance(batch.records, FrameRecords) else batch.ids()
 
 
-def _labels(batch: Batch, field: str) -> Texts:
-    """A field of any type, spelled as text."""
-    if field in batch.changes:
-        return Texts.of(on_host(to_series(batch.values(field))).astype("str"))
-    return batch.records.labels(field).take(batch.rows)
-
-
 def _rank(labels: Texts) -> dict[str, pa.Array]:
     """Columns to sort by, of one type in every file: numbers by value, and anything else (a date) by its spelling."""
     numbers = pd.to_numeric(labels.to_series(), errors="coerce").to_numpy(np.float64, na_value=np.nan)
-    needs_no_spelling = (np.abs(numbers) < _LARGEST_EXACT_FLOAT) | labels.is_null()
+    needs_no_spelling = (np.abs(numbers) < LARGEST_EXACT_INTEGER) | labels.is_null()
     return {
         "number": pa.array(numbers, from_pandas=True),
         "spelling": Texts(*labels.arrays, needs_no_spelling).to_arrow(),

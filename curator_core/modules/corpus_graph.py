@@ -23,8 +23,8 @@ from curator_core.modules.resolve import Corpus, Mail, resolve, sort_mail
 
 # Every share sends to every part, so their number is held down.
 _FEW_SHARES, _PARTITIONS_PER_SHARE = 32, 16
-_Keys = list[tuple[pa.Table, dict[str, Column]]]
-"""The keys and the notes of each batch of a partition."""
+_Keys = list[tuple[pa.Table, dict[str, Column], int]]
+"""The keys, the notes and the length of each batch of a partition."""
 
 
 def resolved(frame: dd.DataFrame, step: CorpusStep) -> dd.DataFrame:
@@ -88,12 +88,13 @@ class _Graph:
 
 
 def _take_keys(step: CorpusStep, partition: pd.DataFrame) -> _Keys:
-    return [(step.keys(batch), batch.notes) for batch in _batches(partition)]
+    batches = (Batch(FrameRecords(piece)) for piece in cut(partition) if len(piece))
+    return [(step.keys(batch), batch.notes, len(batch)) for batch in batches]
 
 
 def _number_keys(first_segment: int, *partitions: _Keys) -> list[pa.Table]:
     segments = enumerate(partitions, first_segment)
-    return list(chain.from_iterable(numbered((table for table, _ in keys), segment) for segment, keys in segments))
+    return list(chain.from_iterable(numbered((table for table, *_ in keys), segment) for segment, keys in segments))
 
 
 def _send(task: Callable[..., Mail], inboxes: int, *arguments: Any) -> dict[int, pa.Table]:
@@ -106,13 +107,11 @@ def _receive(*letters: pa.Table | None) -> list[pa.Table]:
 
 
 def _apply(setup: _Setup, partition: pd.DataFrame, keys: _Keys, own: pa.Table) -> pd.DataFrame:
-    verdicts, pieces = Verdicts(setup.step, [own]), []
-    for batch, (table, notes) in zip(_batches(partition), keys, strict=True):
-        batch.notes = dict(notes)
+    verdicts, pieces, start = Verdicts(setup.step, [own]), [], 0
+    # Cutting again could give other batches: a frame's size in memory changes as it is used or sent.
+    for table, notes, length in keys:
+        batch = Batch(FrameRecords(partition.iloc[start : start + length]))
+        batch.notes, start = dict(notes), start + length
         setup.step.apply(batch, verdicts.next(len(table)))
         pieces += [to_frame(batch)] if len(batch) else []
     return pd.concat(pieces) if pieces else setup.meta
-
-
-def _batches(partition: pd.DataFrame) -> list[Batch]:
-    return [Batch(FrameRecords(piece)) for piece in cut(partition) if len(piece)]

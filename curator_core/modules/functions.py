@@ -8,7 +8,7 @@ import pandas as pd
 
 from curator_core.data.batch import Batch, on_host
 from curator_core.data.frames import cut
-from curator_core.data.records import to_series
+from curator_core.data.records import inferred, to_series
 from curator_core.data.texts import Texts
 from curator_core.kernels.jit import Floats, Mask
 
@@ -27,7 +27,7 @@ def apply(function: Callable[..., Any], values: Any) -> Any:
         return pd.Series([], dtype=object)
     if not getattr(function, "batched", False):
         results = [function(value) for value in on_host(values).tolist()]
-        return pd.Series(results, dtype=object).infer_objects()
+        return inferred(pd.Series(results, dtype=object))
     values = values.reset_index(drop=True)
     result = to_series(function(values))
     if len(result) != len(values):

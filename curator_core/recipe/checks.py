@@ -33,7 +33,8 @@ def check_fields(recipe: Recipe, samples: Sequence[Batch]) -> None:
         if not isinstance(step.module, BatchStep):
             return  # Only running it shows what it adds.
         for field in (name or recipe.text_field for name in step.module.needs()):
-            if field not in added and (field in removed or not any(_has(batch, field) for batch in samples)):
+            is_added = field in added or field.partition(".")[0] in added - {recipe.text_field}
+            if not is_added and (field in removed or not any(_has(batch, field) for batch in samples)):
                 found = dict.fromkeys(name for batch in samples for name in batch.fields() if name not in removed)
                 raise UsageError(
                     f"{step.label} reads the field {field!r}, which the input's first records don't have at that "

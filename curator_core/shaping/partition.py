@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass
 
-from curator_core.data.batch import Batch, on_host
-from curator_core.data.records import to_series
-from curator_core.data.texts import Texts
+from curator_core.data.batch import Batch
 from curator_core.errors import UsageError
 from curator_core.modules.base import BatchStep
 from curator_core.shaping.folders import add_folder_level
@@ -28,8 +26,4 @@ class Partition(BatchStep):
         return [self.field]
 
     def process(self, batch: Batch) -> None:
-        if self.field in batch.changes:
-            values = Texts.of(to_series(on_host(batch.values(self.field))).astype("str"))
-        else:
-            values = batch.records.labels(self.field).take(batch.rows)
-        add_folder_level(batch, values)
+        add_folder_level(batch, batch.labels(self.field))

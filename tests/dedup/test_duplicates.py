@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from curator_core import Modify, Sequential
+from curator_core import Modify, Score, Sequential
 from curator_core.datasets import DocumentDataset
 from curator_core.dedup import ExactDuplicates, FuzzyDuplicates
 from tests.dedup.corpora import edited, jaccard, mixed_corpus, outcome, page
@@ -151,3 +151,24 @@ def test_in_the_library_earlier_steps_run_once_and_later_ones_see_the_result():
     assert dataset.to_pandas().index.tolist() == [0, 2, 3, 4, 6]
     assert seen.count("A") == seen.count("c") == 1
     assert len(dataset) == 5 and dataset.df.partitions[2]["text"].compute().tolist() == ["c"]
+
+
+def test_frame_that_grows_in_memory_between_the_passes(monkeypatch):
+    # Python keeps the UTF-8 form of a string once Arrow has asked for it.
+    monkeypatch.setattr("curator_core.data.frames._PIECE_BYTES", 10_000)
+    frame = pd.DataFrame({"text": pd.Series([f"{n % 30} " + "é" * 500 for n in range(40)], dtype=object)})
+    assert ExactDuplicates()(DocumentDataset.from_pandas(frame)).to_pandas().index.tolist() == list(range(30))
+
+
+def test_key_is_the_same_beside_a_null(run, tmp_path):
+    write_jsonl(tmp_path / "in/a.jsonl", ["a", "none"])
+    write_jsonl(tmp_path / "in/b.jsonl", ["b"])
+    steps = Sequential([Score(lambda text: None if text == "none" else 7, "key"), ExactDuplicates(text_field="key")])
+    assert run(steps, tmp_path / "in").texts == ["a", "none"]
+    dataset = DocumentDataset.read_json(tmp_path / "in", files_per_partition=1)
+    assert steps(dataset).to_pandas().text.tolist() == ["a", "none"]
+
+
+def test_key_inside_an_object_that_a_step_wrote(run, tmp_path):
+    steps = [Score(lambda text: {"url": text[0]}, "meta"), ExactDuplicates(text_field="meta.url")]
+    assert run(steps, write_jsonl(tmp_path / "in.jsonl", ["a1", "a2", "b1"])).texts == ["a1", "b1"]
