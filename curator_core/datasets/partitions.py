@@ -49,10 +49,14 @@ def as_json_lines(frame: dd.DataFrame) -> list[Callable[[], Iterator[Bytes]]] | 
     """
     sources, steps = sources_of(frame), steps_before(frame)
     is_direct = len(sources) == 1 and len(list(frame.expr.walk())) == len(_chains(frame)) + 1
-    # In a frame, redaction reaches every column.
-    if not is_direct or not sources[0][0].is_plain_json or any(step.redacts for step in steps):
+    if not is_direct:
         return None
-    return [partial(_json_lines, group, steps) for group in sources[0][1]]
+    load, groups = sources[0]
+    fields = {field or "text" for step in steps for field in (*step.needs(), *step.adds(), *step.removes())}
+    # In a frame, redaction reaches every column.
+    if not load.is_plain_json or any(map(load.is_irregular, fields)) or any(step.redacts for step in steps):
+        return None
+    return [partial(_json_lines, group, steps) for group in groups]
 
 
 def _chains(frame: dd.DataFrame) -> list[_Steps]:

@@ -74,7 +74,8 @@ def read_files(paths: Paths, reader: str, layout: Layout) -> tuple[dd.DataFrame,
             raise unknown("field", name, types)
     types = {name: types[name] for name in layout.columns or types}
     is_plain_json = reader == "jsonl" and not (layout.columns or layout.dtypes or layout.add_filename)
-    load = Load(types, layout.dtypes, filename_column(layout.add_filename), is_plain_json)
+    uniform = survey.uniform_fields() | ({layout.text_field} if has_text else set())
+    load = Load(types, layout.dtypes, filename_column(layout.add_filename), is_plain_json, uniform)
     with dask.config.set({"dataframe.convert-string": False}):
         frame = dd.from_map(load, groups, meta=load.empty(), enforce_metadata=False)
     return frame, pd.DataFrame(survey.unreadable, columns=["file", "line", "cause", "raw"]), dict(survey.skipped)
@@ -121,6 +122,12 @@ class Load:
     filename_column: str | None
     is_plain_json: bool
     """Whether the frame holds the fields of JSON Lines files as they are, all of them and no others."""
+    uniform: set[str]
+    """The fields of JSON that have a value of one type in every record."""
+
+    def is_irregular(self, field: str) -> bool:
+        """Whether a field's type, and what stands for a missing value, could differ between a batch and the frame."""
+        return field not in self.uniform and not self.stored.keys().isdisjoint([field, field.partition(".")[0]])
 
     def __call__(self, group: Group) -> pd.DataFrame:
         batches = (batch for request in group.requests for batch in formats.read(request) if len(batch))

@@ -45,6 +45,10 @@ class Survey:
                 self.kinds[name] = before | kinds.get(name, lacking)
             self.rows += rows
 
+    def uniform_fields(self) -> set[str]:
+        typed = (name for name, kinds in self.kinds.items() if json_values.dtype_for(kinds) is not object)
+        return {name for name in typed if "null" not in self.kinds[name]}
+
     def dtypes(self) -> dict[str, Any]:
         if not self.schemas:
             return {name: json_values.dtype_for(kinds) for name, kinds in self.kinds.items()}

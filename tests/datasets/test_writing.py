@@ -8,7 +8,7 @@ from curator_core.data.texts import Texts
 from curator_core.datasets import DocumentDataset
 from curator_core.errors import UsageError
 from curator_core.modifiers import TextsModifier
-from tests.support import files_in, write_jsonl
+from tests.support import files_in, read_records, write_jsonl
 
 
 def test_writing_by_input_name_removes_no_earlier_file(tmp_path):
@@ -102,3 +102,21 @@ def test_files_go_straight_to_files_only_while_nothing_else_touched_the_frame(tm
     assert written(DocumentDataset(source.df.partitions[1].optimize())) == ['{"text": "b", "meta": {"n": 1}}\n']
     dataset.df["size"] += 1
     assert written(dataset) == [f'{{"text":"{name}","meta":{{"n":1}},"size":2}}\n' for name in "ab"]
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        Filter(lambda n: n > 1, "n"),
+        Score(len, "meta.size"),
+        *(Score(repr, "seen", field) for field in ("n", "title", "meta.key")),
+    ],
+)
+def test_to_json_gives_what_a_frame_gives(tmp_path, step):
+    write_jsonl(tmp_path / "in/a.jsonl", [{"text": "a", "n": 2, "title": "t", "meta": {"key": "k"}}])
+    write_jsonl(tmp_path / "in/b.jsonl", [{"text": "b", "n": None, "title": None, "meta": None}])
+    dataset = step(DocumentDataset.read_json(tmp_path / "in", files_per_partition=1))
+    dataset.to_json(tmp_path / "direct")
+    dataset.persist().to_json(tmp_path / "framed")
+    direct, framed = (list(map(read_records, files_in(tmp_path / name))) for name in ("direct", "framed"))
+    assert direct == framed
