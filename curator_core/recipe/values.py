@@ -1,19 +1,23 @@
 """Values and code in words: like `repr`, but the same in every process, and changing with what the code would do."""
 
+import datetime
 import dis
 import functools
 import hashlib
 import inspect
 import re
 import sys
+from collections import deque
 from collections.abc import Iterator
 from decimal import Decimal
 from enum import Enum
+from numbers import Number
 from pathlib import Path, PurePath
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xxhash
 
 from curator_core.modules.base import Module
@@ -22,7 +26,9 @@ from curator_core.recipe.plugins import PACKAGE_PREFIX
 from curator_core.recipe.settings import files_of, is_built_in, is_secret
 
 _PLAIN = (str, int, float, bool, type(None))
-_DATA = (*_PLAIN, bytes, tuple, list, set, frozenset, dict, re.Pattern, PurePath, np.ndarray, np.generic)
+_TIMES = (datetime.date, datetime.time, datetime.timedelta)
+_CONTAINERS = (tuple, list, deque, range, set, frozenset, dict, np.ndarray, pd.DataFrame, pd.Series, pd.Index)
+_DATA = (*_PLAIN, *_TIMES, *_CONTAINERS, bytes, Number, Enum, re.Pattern, PurePath, np.generic)
 _WRAPPERS = (staticmethod, classmethod, property, functools.cached_property, functools.partial)
 _LONGEST = 200
 _DEEPEST = 100
@@ -91,6 +97,8 @@ class _Walk:
             return "[" + ", ".join(self._named("", item) for item in value) + "]"
         if isinstance(value, set | frozenset):
             return "{" + ", ".join(sorted(map(inner, value))) + "}"
+        if isinstance(value, pd.DataFrame | pd.Series | pd.Index):  # Pickled, they show their layout in memory.
+            return checksum(pd.DataFrame(value).to_csv().encode(errors="surrogatepass"))
         if isinstance(value, CodeType):
             return inner((value.co_code, value.co_consts, value.co_names))
         if isinstance(value, Module):

@@ -27,6 +27,15 @@ def of_script(source):
         "class Test:\n    def __call__(self, n): return n > VALUE\nstep = Filter(Test(), 'n')",
         "class Box:\n    def __init__(self, n): self.n = n\nbox = Box(VALUE)\nstep = Filter(lambda n: n > box.n, 'n')",
         "test = re.compile('VALUE').search\nstep = Filter(lambda text: test(text), 'text')",
+        *(
+            f"import datetime, decimal, pandas\nlimit = {limit}\nstep = Filter(lambda n: n in limit, 'n')"
+            for limit in (
+                "datetime.date(2020, VALUE, 1)",
+                "decimal.Decimal(VALUE)",
+                "range(VALUE)",
+                "pandas.Series(['VALUE'])",
+            )
+        ),
         "least = functools.partial(max, VALUE)\nstep = Filter(lambda n: least(n), 'n')",
         "def f0(n): return n > VALUE or f9(n)\n"
         + "".join(f"def f{n + 1}(n): return f{n}(n)\n" for n in range(9))
