@@ -65,7 +65,13 @@ class PiiRedactor(TextsModifier):
             copies = Copies(texts, spans, placeholders)
             for other in others:
                 copies.remove_from(batch, other)
-        batch.set(field, self._with_nested(batch, field or batch.text_field, replace_spans(texts, spans, placeholders)))
+        # A subclass may hide more, such as names.
+        if self.overrides(PiiRedactor, "modify_document"):
+            super().modify_batch(batch, field)
+        else:
+            is_extended = self.overrides(PiiRedactor, "rewrite")
+            redacted = self.rewrite(texts) if is_extended else replace_spans(texts, spans, placeholders)
+            batch.set(field, self._with_nested(batch, field or batch.text_field, redacted))
         for kind in np.unique(kinds).tolist():
             batch.tally(f"documents with {KINDS[kind]}", len(np.unique(spans[kinds == kind, 0])))
 
