@@ -20,10 +20,10 @@ import pyarrow.parquet as pq
 
 from curator_core.data.batch import on_host
 from curator_core.data.frames import cut
-from curator_core.datasets.column_types import Types, retyped, shared_schema, table_of
 from curator_core.datasets.partitions import as_json_lines
 from curator_core.datasets.reading import filename_column, sources_of
 from curator_core.errors import UsageError, unknown
+from curator_core.io.column_types import Types, retyped, shared_schema, table_of
 from curator_core.io.compression import compressing
 from curator_core.io.formats import split_suffix
 from curator_core.io.json_output import columns_to_lines

@@ -1,5 +1,10 @@
 """Writing batches to one file, in each output format."""
 
+import os
+import shutil
+import tempfile
+from contextlib import suppress
+from pathlib import Path
 from typing import IO, Literal, Protocol
 
 import pyarrow as pa
@@ -8,6 +13,7 @@ import pyarrow.parquet as pq
 from curator_core.data.batch import Batch
 from curator_core.data.texts import is_text
 from curator_core.io.arrow_output import to_table
+from curator_core.io.column_types import Types, retyped, shared_schema
 from curator_core.io.compression import compressing
 from curator_core.io.json_output import json_lines
 
@@ -23,7 +29,10 @@ class Writer(Protocol):
 def open_writer(
     file: IO[bytes], output_format: OutputFormat, named_fields: tuple[str, ...] = (), columns: pa.Schema | None = None
 ) -> Writer:
-    """In Parquet, `named_fields` of JSON records get columns, and the file has all of `columns`."""
+    """In Parquet, `named_fields` of JSON records get columns, and the file has all of `columns`.
+
+    `file` is a local file in append mode, since Parquet starts again from its beginning if a column's type widens.
+    """
     if output_format == "parquet":
         return _ParquetWriter(file, named_fields, columns)
     return _JsonWriter(file, output_format)
@@ -54,8 +63,6 @@ class TableStream:
             self._writer = pq.ParquetWriter(
                 self._file, table.schema, compression="zstd", use_dictionary=short, write_statistics=short
             )
-        elif table.schema != self._writer.schema:
-            table = _conform(table, self._writer.schema)
         self._writer.write_table(table)
 
     def close(self) -> None:
@@ -67,10 +74,32 @@ class _ParquetWriter(TableStream):
     def __init__(self, file: IO[bytes], named_fields: tuple[str, ...], columns: pa.Schema | None) -> None:
         super().__init__(file)
         self._named_fields, self._columns = named_fields, columns
+        self._past_floats: frozenset[str] = frozenset()
 
     def write(self, batch: Batch) -> None:
         table = to_table(batch, self._named_fields)
-        self.write_table(table if self._columns is None else _padded(table, self._columns, batch.dropped))
+        table = table if self._columns is None else _padded(table, self._columns, batch.dropped)
+        if self._writer is not None and table.schema != self._writer.schema:
+            written = Types(self._writer.schema, 1, self._past_floats)
+            table = _conformed(table, written.schema)
+            schema = shared_schema([written, Types.of(table)])
+            if schema != written.schema:
+                self._rewrite(schema)
+            table = retyped(table, schema)
+        self._past_floats |= Types.of(table).past_floats
+        self.write_table(table)
+
+    def _rewrite(self, schema: pa.Schema) -> None:
+        """A user's function may give only integers or only nulls at first."""
+        self.close()
+        self._writer, path = None, Path(self._file.name)
+        self._file.flush()
+        with tempfile.TemporaryFile(dir=path.parent) as copy, path.open("rb") as original:
+            shutil.copyfileobj(original, copy)
+            os.truncate(path, 0)
+            earlier = pq.ParquetFile(copy)
+            for group in range(earlier.num_row_groups):
+                self.write_table(retyped(earlier.read_row_group(group), schema))
 
 
 def _padded(table: pa.Table, shared: pa.Schema, dropped: set[str]) -> pa.Table:
@@ -92,14 +121,13 @@ def _fits(kind: pa.DataType, stored: pa.DataType) -> bool:
     return kind in (stored, pa.null()) or any(is_member(kind) and is_member(stored) for is_member in families)
 
 
-def _conform(table: pa.Table, schema: pa.Schema) -> pa.Table:
-    try:
-        if set(table.column_names) == set(schema.names) and all(_fits(table[f.name].type, f.type) for f in schema):
-            return table.select(schema.names).cast(schema)
-    except pa.ArrowException:
-        pass
-    changed = sorted({f"{field.name}: {field.type}" for field in set(table.schema) ^ set(schema)})
-    raise ValueError(
-        f"A step gave a field different types within one shard, which Parquet can't hold ({'; '.join(changed)}). "
-        "Give the field one type, or write JSON Lines."
-    )
+def _conformed(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    """With each column in the schema's type where that loses nothing."""
+    if changed := sorted(set(table.column_names) ^ set(schema.names)):
+        raise ValueError(f"Only some of one Parquet file's documents have {', '.join(changed)}. Write JSON Lines.")
+    table = table.select(schema.names)
+    for index, field in enumerate(schema):
+        with suppress(pa.ArrowException):
+            if _fits(table[index].type, field.type):
+                table = table.set_column(index, field, table[index].cast(field.type))
+    return table

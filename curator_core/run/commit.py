@@ -127,14 +127,14 @@ class _Appender(io.RawIOBase):
     """A file that is open only while it is written to: a shard can have more files than a process may hold open."""
 
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self.name = path
 
     def writable(self) -> bool:
         return True
 
     def write(self, content: Any) -> int:
         # Not "ab", which would start a file that was removed meanwhile again, without its beginning.
-        with self._path.open("r+b", buffering=0) as file:
+        with self.name.open("r+b", buffering=0) as file:
             file.seek(0, io.SEEK_END)
             written = file.write(content)
             if written >= _LARGE_WRITE_BYTES and hasattr(os, "posix_fadvise"):

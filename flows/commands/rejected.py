@@ -79,7 +79,7 @@ def _write(batches: Iterable["Batch"], target: "Location", output: "Location") -
     target.parent.make_folder()
     staged = Path(target.parent.url if target.is_local else tempfile.gettempdir(), f".curator-{uuid4().hex}")
     try:
-        with staged.open("wb") as stream:
+        with staged.open("ab") as stream:
             writer = open_writer(stream, output_format)  # type: ignore[arg-type]
             for batch in batches:
                 writer.write(batch)

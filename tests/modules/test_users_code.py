@@ -146,12 +146,22 @@ def test_score_inside_a_null_struct_is_written(run, tmp_path):
     assert [row["meta"] for row in kept] == [{"n": 1, "size": 1}, {"n": None, "size": 2}]
 
 
-@pytest.mark.parametrize(("first", "later"), [(True, 5), ("x", 5), ({"a": 1}, {"a": 1, "b": 2})])
-def test_parquet_never_casts_a_value_to_another_kind(run, tmp_path, monkeypatch, first, later):
+def test_parquet_column_widens_to_hold_later_values(run, tmp_path, monkeypatch):
     monkeypatch.setattr("curator_core.io.lines.MAX_BATCH_RECORDS", 1)
-    path = write_jsonl(tmp_path / "in.jsonl", ["a", "b"])
-    (cause,) = run([Score(lambda text: first if text == "a" else later, "n")], path, format="parquet").causes
-    assert "different types" in cause
+    typed = {"number": [0, 0.5, 2], "late": [None, None, "x"], "both": [None, 1, 0.5], "list": [[], ["a"], None]}
+    mixed = {"flag": [True, 5, False], "word": ["x", 5, "5"], "hash": [2**60 + 1, 1, 0.5], "small": [0.5, 1, 2**60 + 1]}
+    steps = [Score(lambda text, values=values: values[int(text)], name) for name, values in (typed | mixed).items()]
+    output = run(steps, write_jsonl(tmp_path / "in.jsonl", list("012")), format="parquet")
+    assert output.texts == list("012")
+    assert {name: [row[name] for row in output.kept] for name in typed} == typed
+    assert {name: [json.loads(row[name]) for row in output.kept] for name in mixed} == mixed
+
+
+@pytest.mark.parametrize("other", [None, 0.5])
+def test_large_integer_from_a_function_is_not_rounded(tmp_path, other):
+    dataset = DocumentDataset.read_json(write_jsonl(tmp_path / "in.jsonl", ["a", "b"]))
+    Score(lambda text: 2**62 + 1 if text == "a" else other, "hash")(dataset).to_json(tmp_path / "out")
+    assert [row["hash"] for row in read_records(tmp_path / "out/part-00000.jsonl")] == [2**62 + 1, other]
 
 
 def test_sequential_from_a_generator_can_be_pickled():
@@ -190,3 +200,19 @@ def test_forgotten_return_fails_rather_than_wipe_the_corpus(run, tmp_path, step)
     assert "returned None" in run(step, path).causes[0]
     with pytest.raises(ValueError, match="returned None"):
         step(DocumentDataset.read_json(path)).to_pandas()
+
+
+class HidesNames(PiiRedactor):
+    def modify_document(self, text):
+        return super().modify_document(text).replace("Ada", "[NAME]")
+
+
+class HidesNamesInColumns(PiiRedactor):
+    def rewrite(self, texts):
+        return Texts.of([text.replace("Ada", "[NAME]") for text in super().rewrite(texts).to_list()])
+
+
+@pytest.mark.parametrize("redactor", [HidesNames, HidesNamesInColumns])
+def test_what_a_subclass_of_the_redactor_hides_is_hidden(redactor):
+    dataset = DocumentDataset.from_pandas(pd.DataFrame({"text": ["Ada: ada@gmail.com"]}))
+    assert redactor()(dataset).to_pandas()["text"].tolist() == ["[NAME]: [EMAIL]"]

@@ -1,4 +1,4 @@
-"""One Parquet schema for partitions whose values differ in type."""
+"""One Parquet schema for partitions or batches whose values differ in type."""
 
 from dataclasses import dataclass
 from decimal import Context, Decimal
@@ -9,16 +9,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from curator_core.data.records import LARGEST_EXACT_INTEGER
 from curator_core.data.texts import is_text
 from curator_core.io.arrow_output import JSON_TEXT, json_text, to_arrow
 from curator_core.io.json_values import Spelled
 
-_LARGEST_EXACT_INTEGER = 2**53
-
 
 @dataclass(frozen=True)
 class Types:
-    """Of one partition's table."""
+    """Of one partition's or batch's table."""
 
     schema: pa.Schema
     rows: int
@@ -71,9 +70,9 @@ def _to_column(values: pd.Series) -> pa.Array | pa.ChunkedArray:
 def _is_exact_as_float(value: Any) -> bool:
     if isinstance(value, Spelled) and value.spelling:
         return Decimal(value.spelling, Context(traps=[])) == Decimal(str(value))
-    return value is None or isinstance(value, float) or (type(value) is int and abs(value) <= _LARGEST_EXACT_INTEGER)
+    return value is None or isinstance(value, float) or (type(value) is int and abs(value) <= LARGEST_EXACT_INTEGER)
 
 
 def _is_past_floats(column: pa.ChunkedArray) -> bool:
     extremes = pc.min_max(column).as_py().values() if column.type == pa.int64() else ()
-    return any(abs(extreme or 0) > _LARGEST_EXACT_INTEGER for extreme in extremes)
+    return any(abs(extreme or 0) > LARGEST_EXACT_INTEGER for extreme in extremes)
