@@ -9,7 +9,7 @@ from curator_core.data.batch import Batch
 from curator_core.data.texts import Texts
 from curator_core.data.trail import Unreadable
 from curator_core.errors import InputError
-from curator_core.io.compression import codec_of, describe_content, misnamed, open_decompressed
+from curator_core.io.compression import codec_of, open_decompressed, refuse_unless_text
 from curator_core.io.json_checks import are_strict_objects, faults_of
 from curator_core.io.json_records import JsonRecords
 from curator_core.io.json_values import first_bytes
@@ -48,8 +48,7 @@ def read(request: Request) -> Iterator[Batch]:
 
 
 def _check_head(head: bytes, name: str) -> None:
-    if describe_content(head):
-        raise misnamed(name, head)
+    refuse_unless_text(name, head)
     for pattern, layout in (_ARRAY_OF_OBJECTS, "one JSON array"), (_INDENTED_OBJECT, "indented JSON"):
         if pattern.match(head):
             convert = "jq -c '.[]'" if pattern is _ARRAY_OF_OBJECTS else "jq -c ."

@@ -17,6 +17,9 @@ def load_piece_model(path: Path) -> sentencepiece.SentencePieceProcessor:
         processor.LoadFromSerializedProto(path.read_bytes())
     except (OSError, RuntimeError, ValueError) as error:
         raise UsageError(f"{path} is not a SentencePiece model that can be loaded ({str(error).strip()}).") from error
+    # The pieces come first, and a file that ends between two of them would load as a smaller model.
+    if not describe_model(processor).HasField("trainer_spec"):
+        raise UsageError(f"{path} is not a SentencePiece model that can be loaded (it is cut short).")
     return processor
 
 

@@ -7,7 +7,7 @@ import pytest
 from curator_core.datasets import DocumentDataset
 from curator_core.errors import UsageError
 from curator_core.filters import TokenizerFertilityFilter
-from tests.piece_models import DEMO, DEMO_TEXTS, assembled, library_ids
+from tests.piece_models import DEMO, DEMO_TEXTS, assembled, library_ids, trained
 
 MODEL = str(DEMO / "tokenizer.model")
 
@@ -37,7 +37,8 @@ def test_a_missing_or_invalid_model_is_refused(tmp_path):
         TokenizerFertilityFilter(str(tmp_path / "absent.model")).check()
     with pytest.raises(UsageError, match="is not a SentencePiece model"):
         TokenizerFertilityFilter(str(tmp_path)).check()
-    for number, content in enumerate([b"", b'{"model": {}}', (DEMO / "tokenizer.model").read_bytes()[:100_000]]):
+    whole = trained(tmp_path / "whole.model").read_bytes()
+    for number, content in enumerate([b"", b'{"model": {}}', whole[:100_000], *(whole[:n] for n in range(5000, 5030))]):
         (tmp_path / f"{number}.model").write_bytes(content)
         with pytest.raises(UsageError, match="is not a SentencePiece model"):
             TokenizerFertilityFilter(str(tmp_path / f"{number}.model")).check()
