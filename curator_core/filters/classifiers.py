@@ -57,6 +57,8 @@ class LanguageFilter(RangeFilter):
             batch.tally(f"language:{language}", count)
         if self.language_field:
             batch.set(self.language_field, Texts.of(languages))
+        if self.overrides(LanguageFilter, "score_document", "measure"):
+            return super().score_batch(batch, field)
         return pd.Series(scores, copy=False)
 
     def process(self, batch: Batch) -> None:

@@ -70,6 +70,15 @@ def test_keeps_the_wanted_languages_and_names_them(model):
     assert (kept(Score(LanguageFilter("en", model=model), "p"), texts)["p"] > 0).tolist() == [True] + [False] * 7
 
 
+def test_a_subclass_may_score_languages_its_own_way(model):
+    class Lenient(LanguageFilter):
+        def score_document(self, text):
+            return 1.0
+
+    result = kept(Lenient("de", model=model, language_field="language"), list(SENTENCES.values()))
+    assert result["language"].tolist() == list(SENTENCES)
+
+
 def test_a_language_is_found_under_any_of_its_codes(model, tmp_path):
     names = {"en": "eng_Latn", "de": "deu_Latn", "fr": "srp_Latn", "ru": "srp_Cyrl", "zh": "cmn_Hani"}
     long_codes = str(train(tmp_path, names))
