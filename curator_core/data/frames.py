@@ -9,7 +9,7 @@ import pyarrow as pa
 from curator_core.data import cudf_bridge
 from curator_core.data.backends import backend_of
 from curator_core.data.batch import Batch, on_host
-from curator_core.data.nested import with_member
+from curator_core.data.nested import with_member, without_member
 from curator_core.data.records import FrameRecords, to_series
 from curator_core.data.texts import STRING, Texts
 
@@ -37,6 +37,13 @@ def to_frame(batch: Batch) -> Any:
             _assign(frame, field, batch.series(field))
         else:
             _assign(frame, field, _in_place_of(frame.get(field), on_host(batch.values(field))))
+    for field in sorted(batch.dropped.difference(batch.records.fields())):
+        top, _, path = field.partition(".")
+        if path and top in frame.columns:
+            if (rest := without_member(on_host(frame[top]), path)) is None:
+                frame = frame.drop(columns=top)
+            else:
+                _assign(frame, top, cudf_bridge.to_device(rest) if on_device else rest)
     return frame
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pyarrow as pa
 
 from curator_core.data.batch import Batch, on_host
-from curator_core.data.nested import with_column
+from curator_core.data.nested import with_column, without_column
 from curator_core.data.records import TableRecords
 from curator_core.data.texts import Texts, is_text
 from curator_core.io.json_objects import without
@@ -26,6 +26,8 @@ def to_table(batch: Batch, named_fields: tuple[str, ...] = ()) -> pa.Table:
     table = take_rows(table.drop_columns([name for name in batch.dropped if name in table.column_names]), batch.rows)
     for field in batch.changes:
         table = with_column(table, field, to_arrow(on_host(batch.values(field))))
+    for field in sorted(batch.dropped.difference(batch.records.fields())):
+        table = without_column(table, field)
     # The metadata describes the columns as they were read, and pandas would apply a stored index to other rows.
     return table.replace_schema_metadata(None)
 

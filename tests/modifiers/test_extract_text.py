@@ -1,8 +1,11 @@
 import sys
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
+from curator_core import Sequential
 from curator_core.datasets import DocumentDataset
 from curator_core.errors import UsageError
 from curator_core.modifiers import ExtractText, extract_text, extractor_child
@@ -102,3 +105,16 @@ def test_mistakes_are_named_before_any_work(monkeypatch):
     monkeypatch.setitem(sys.modules, "trafilatura", None)
     with pytest.raises(UsageError, match=r"ExtractText needs trafilatura.*\[crawl\]"):
         ExtractText().check()
+
+
+@pytest.mark.parametrize("suffix", ["jsonl", "parquet"])
+def test_nested_html_field_is_dropped(run, tmp_path, suffix):
+    records = [{"text": "", "page": {"html": "some words", "n": 1}, "raw": {"html": "other words"}}]
+    path = write_jsonl(tmp_path / "in.jsonl", records).with_suffix(f".{suffix}")
+    pq.write_table(pa.Table.from_pylist(records), tmp_path / "in.parquet")
+    steps = Sequential([ExtractText("resiliparse", field) for field in ("page.html", "raw.html")])
+    read = DocumentDataset.read_json if suffix == "jsonl" else DocumentDataset.read_parquet
+    # Parquet can't hold an object without fields.
+    expected = [{"text": "other words", "page": {"n": 1}} | ({"raw": {}} if suffix == "jsonl" else {})]
+    assert run(steps, path).kept == expected
+    assert steps(read(path)).to_pandas().to_dict("records") == expected
