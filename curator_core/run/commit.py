@@ -67,6 +67,8 @@ class ShardOutput:
             self._write_ledger()
         self._open.close()
         folder = self._job.folder
+        # After a crash a shard is done again, and a step that is not deterministic may then fill other files.
+        folder.remove_files(folder.files_of(self._shard.name) - self._staged.keys())
         for subfolder in filter(None, self._writers):
             _make_subfolder(folder.root / "kept", subfolder)
         sizes = {name: path.stat().st_size for name, path in self._staged.items()}

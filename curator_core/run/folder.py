@@ -124,15 +124,25 @@ class OutputFolder:
                 continue
             yield shard, marker, all(_key(file, size) in present for file, size in marker.files.items())
 
-    def remove_shard(self, shard: str, files: list[str]) -> None:
+    def files_of(self, shard: str) -> set[str]:
+        try:
+            return set(_decode_marker(self.marker_location(shard).read_bytes()).files)
+        except (FileNotFoundError, msgspec.DecodeError):
+            return set()
+
+    def remove_shard(self, shard: str) -> None:
         """The marker goes last, since it is the only record of which files are ours."""
         self.check_is_held()
+        self.remove_files(self.files_of(shard))
+        self.marker_location(shard).remove()
+
+    def remove_files(self, files: Iterable[str]) -> None:
         for file in files:
+            self.check_is_held()
             if file.partition("/")[0] in _PUBLIC and ".." not in file.split("/"):
                 (self.root / file).remove()
                 if self.root.is_local:
                     self._remove_emptied_folders(file)
-        self.marker_location(shard).remove()
 
     def _remove_emptied_folders(self, file: str) -> None:
         """An empty partition would look to a reader like one that exists."""

@@ -28,8 +28,8 @@ class Plan:
     pending: list[Shard]
     finished: dict[str, str]
     """The shards that earlier runs finished, each with the digest of its input."""
-    stale: dict[str, list[str]]
-    """The files to remove, by shard."""
+    stale: list[str]
+    """The shards whose outputs must go."""
     resumable: set[str]
     """The pending shards for which what a killed run left at a barrier still holds."""
     listed: set[str]
@@ -48,8 +48,8 @@ class Plan:
             (self.folder.root / REPORT).remove()
         if self.previous and self.stale and self.manifest.owed:
             self.folder.write_manifest(replace(self.previous, owed=self.manifest.owed))
-        for shard, files in self.stale.items():
-            self.folder.remove_shard(shard, files)
+        for shard in self.stale:
+            self.folder.remove_shard(shard)
         if self.previous is None or self.previous.settings != self.manifest.settings:
             corpus_state(self.folder).remove_folder()
         for index in range(self.manifest.barriers):
@@ -82,9 +82,8 @@ class Plan:
 
     def remove_outputs(self, shards: set[str]) -> None:
         (self.folder.root / SUMMARY).remove()
-        for name, marker, _ in self.folder.markers():
-            if name in shards:
-                self.folder.remove_shard(name, list(marker.files))
+        for shard in sorted(shards):
+            self.folder.remove_shard(shard)
 
     def _is_unchanged(self, source: Source) -> bool:
         location = Location(source.url)
@@ -144,7 +143,7 @@ def make_plan(
         previous,
         pending,
         finished=digests,
-        stale=_files_of(folder, marked - digests.keys()),
+        stale=sorted(marked - digests.keys()),
         resumable={shard.name for shard in pending} - outdated if previous and previous.settings == settings else set(),
         listed=matcher.listed,
     )
@@ -158,11 +157,6 @@ def unfinished_inputs(folder: OutputFolder) -> list[InputFile]:
     ]
     urls = [source.url for source in sources if Location(source.url).exists()]
     return list_inputs(urls) if urls else []
-
-
-def _files_of(folder: OutputFolder, shards: set[str]) -> dict[str, list[str]]:
-    """Read again only when needed, since the names of 100,000 shards' files take 40 MB."""
-    return {shard: list(marker.files) for shard, marker, _ in (folder.markers() if shards else ()) if shard in shards}
 
 
 def _has_output(source: Source, digests: dict[str, str]) -> bool:

@@ -12,6 +12,8 @@ from curator_core.io import reading
 from curator_core.io.storage import Location
 from curator_core.run.folder import OutputFolder
 from curator_core.run.lock import exclusive
+from curator_core.run.work import ShardWork, run_stage
+from curator_core.shaping import Partition
 from tests.support import files_in, write_jsonl
 
 A, B = ["a one", "a two words"], ["b one", "b two words"]
@@ -204,3 +206,16 @@ def test_folder_that_something_else_wrote_is_refused(again, tmp_path):
 def test_two_runs_cannot_share_a_folder(again, tmp_path):
     with exclusive(OutputFolder(Location.of(tmp_path / "out"))), pytest.raises(UsageError, match="Another run"):
         again()
+
+
+def test_shard_that_is_done_again_leaves_no_file_of_the_first_try(run, inputs, tmp_path, monkeypatch):
+    def twice(job, part, works, run_unit):
+        run_stage(job, part, [ShardWork(work.shard) for work in works], run_unit)
+        (tmp_path / "second").touch()
+        run_stage(job, part, works, run_unit)
+
+    monkeypatch.setattr("curator_core.tasks.stage.run_stage", twice)
+    fickle = Score(lambda _: str((tmp_path / "second").exists()), "is_second")
+    output = run([fickle, Partition("is_second")], inputs / "a.jsonl")
+    assert output.texts == A
+    assert [path.name for path in (output.path / "kept").iterdir()] == ["True"]
