@@ -25,6 +25,8 @@ from curator_core.run.barrier import Barrier, Keys, Receipt
 from curator_core.run.folder import OutputFolder
 
 _ARRAY, _TEXTS, _TABLE, _SERIES, _OBJECTS, _NUMBERS = range(6)
+_ONLY_IN_ARROW = ("bytes", "date", "time")
+"""Kinds of Python object that JSON would turn into strings."""
 
 
 class SpillOutput:
@@ -200,7 +202,7 @@ class _Packer:
             with pa.ipc.new_stream(sink, value.schema) as writer:
                 writer.write_table(value)
             return self._ext(_TABLE, np.frombuffer(sink.getvalue(), np.uint8))
-        if pd.api.types.is_object_dtype(value.dtype):
+        if pd.api.types.is_object_dtype(value.dtype) and pd.api.types.infer_dtype(value) not in _ONLY_IN_ARROW:
             return self._ext(_OBJECTS, encode_column(value))
         if isinstance(value.dtype, np.dtype) and value.dtype.kind in "biuf":
             return self._ext(_NUMBERS, value.to_numpy())

@@ -3,11 +3,12 @@
 import os
 import shutil
 import stat
+from datetime import date, time
 
 import pandas as pd
 import pytest
 
-from curator_core import Filter, Modify
+from curator_core import Filter, Modify, Score
 from curator_core.dedup import ExactDuplicates, FuzzyDuplicates
 from curator_core.errors import UsageError
 from curator_core.filters import WordCountFilter
@@ -255,3 +256,9 @@ def test_a_run_cut_off_after_any_write_resumes_to_the_same_result(run, inputs, t
     for copy in copies[stride // 2 :: stride]:
         resumed = run(recipe, changed, copy)
         assert (resumed.kept_bytes, survivors(resumed)) == (output.kept_bytes, survivors(output)), copies.index(copy)
+
+
+@pytest.mark.parametrize("value", [b"\xff", date(2024, 1, 2), time(3, 4)])
+def test_a_functions_objects_cross_a_barrier_as_they_are(run, inputs, value):
+    recipe = [Score(lambda _: value, "own"), ExactDuplicates(), Modify(repr, "own")]
+    assert [record["own"] for record in run(recipe, inputs(a=[X])).kept] == [repr(value)]
