@@ -6,6 +6,7 @@ import msgspec
 import pyarrow as pa
 
 from curator_core.data.texts import Texts
+from curator_core.io.tables import encoding_fault
 
 
 class _AnyObject(msgspec.Struct, gc=False):
@@ -39,14 +40,12 @@ def faults_of(lines: Texts) -> dict[int, str]:
 
 
 def _fault(line: memoryview) -> str | None:
-    try:
-        text = str(line, "utf-8")
-    except UnicodeDecodeError as error:
-        return f"byte {error.start + 1} is not UTF-8"
+    if fault := encoding_fault(bytes(line)):
+        return fault
     try:
         _fast.decode(line)
     except _REFUSALS:
-        return _lenient_fault(text)
+        return _lenient_fault(str(line, "utf-8"))
     return None
 
 

@@ -71,9 +71,10 @@ class UnicodeReformatter(TextsModifier):
         found, lines = found[suspect], lines.take(np.flatnonzero(suspect))
         # From the first `<` on, "auto" takes a document for HTML and leaves its entities.
         configs = config, config._replace(unescape_html=False) if config.unescape_html == "auto" else config
-        work = list(zip(lines.to_list(), found[:, 3].tolist(), strict=True))
-        results = {(line, in_html): _fix(line, configs[in_html]) for line, in_html in set(work)}
-        fixed = Texts.of([results[item] for item in work])
+        numbers = lines.to_arrow().dictionary_encode().indices.to_numpy()
+        _, firsts, places = np.unique(2 * numbers + found[:, 3], return_index=True, return_inverse=True)
+        work = zip(lines.take(firsts).to_list(), found[firsts, 3].tolist(), strict=True)
+        fixed = Texts.of([_fix(line, configs[in_html]) for line, in_html in work]).take(places)
         changed = np.flatnonzero(fixed.differs_from(lines))
         return replace_spans(texts, found[changed, :3], fixed.take(changed))
 
