@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from curator_core.kernels.blocks import BLOCK, between, equal, load_block, lowest, store_block
+from curator_core.kernels.blocks import BLOCK, between, equal, load_block, lowest, store_block, without_first
 from curator_core.kernels.hints import borrowed
 from curator_core.kernels.jit import Bytes, Ints, count_bits, inline, kernel, trailing_zeros
 
@@ -41,50 +41,62 @@ def _put_utf8(out: Bytes, size: int, point: int) -> int:
 
 
 @inline
-def _copy_plain(out: Bytes, size: int, block: Any, special: np.uint64, position: int, end: int) -> tuple[int, int]:
-    """Copy a block up to its first special byte, and give the new position and size."""
-    store_block(out, size, block)
-    plain = min(trailing_zeros(special), end - position)
-    return position + plain, size + plain
+def _to_escape(block: Any) -> np.uint64:
+    return between(block, 0, 31) | equal(block, _QUOTE) | equal(block, _BACKSLASH)
 
 
 @inline
-def _to_escape(block: Any) -> np.uint64:
-    return between(block, 0, 31) | equal(block, _QUOTE) | equal(block, _BACKSLASH)
+def _put_unescaped(data: Bytes, position: int, out: Bytes, size: int) -> tuple[int, int]:
+    """Write the character that is spelled at a backslash, and give the new position and size."""
+    letter = data[np.uint64(position + 1)]
+    if letter != _U:
+        out[np.uint64(size)] = _UNESCAPED[letter]
+        return position + 2, size + 1
+    point, position = _hex4(data, position + 2), position + 6
+    if 0xD800 <= point < 0xE000:
+        paired = point < 0xDC00 and data[position] == _BACKSLASH and data[position + 1] == _U
+        low = _hex4(data, position + 2) if paired else 0
+        if 0xDC00 <= low < 0xE000:
+            point, position = 0x10000 + ((point - 0xD800) << 10) + low - 0xDC00, position + 6
+        else:
+            point = 0xFFFD
+    return position, _put_utf8(out, size, point)
 
 
 @kernel
 def unescape(data: Bytes, starts: Ints, ends: Ints) -> tuple[Bytes, Ints]:
     """Decode valid JSON values that are strings; others give nothing. A lone surrogate becomes U+FFFD."""
-    data, out = borrowed(data), np.empty((ends - starts).sum() + BLOCK, np.uint8)
+    result = np.empty((ends - starts).sum() + BLOCK, np.uint8)
+    data, out = borrowed(data), borrowed(result)
     offsets = np.zeros(len(starts) + 1, np.int64)
     size = 0
     for row in range(len(starts)):
         position, end = starts[row] + 1, ends[row] - 1
         if position < end and data[position - 1] != _QUOTE:
             position = end
-        while position < end:
-            block = load_block(data, position)
-            position, size = _copy_plain(out, size, block, equal(block, _BACKSLASH), position, end)
-            if position == end or data[position] != _BACKSLASH:
-                continue
-            if data[position + 1] != _U:
-                out[size] = _UNESCAPED[data[position + 1]]
-                position, size = position + 2, size + 1
-            else:
-                point = _hex4(data, position + 2)
-                position += 6
-                if 0xD800 <= point < 0xE000:
-                    paired = point < 0xDC00 and data[position] == _BACKSLASH and data[position + 1] == _U
-                    low = _hex4(data, position + 2) if paired else 0
-                    if 0xDC00 <= low < 0xE000:
-                        point = 0x10000 + ((point - 0xD800) << 10) + low - 0xDC00
-                        position += 6
-                    else:
-                        point = 0xFFFD
-                size = _put_utf8(out, size, point)
+        for first in range(position, end, BLOCK):
+            stop = min(first + BLOCK, end)
+            marks = equal(load_block(data, first), _BACKSLASH) & lowest(stop - first) & ~lowest(position - first)
+            while marks:
+                store_block(out, size, load_block(data, position))
+                mark = first + trailing_zeros(marks)
+                position, size = _put_unescaped(data, mark, out, size + mark - position)
+                marks &= ~lowest(position - first)
+            store_block(out, size, load_block(data, position))
+            position, size = max(position, stop), size + max(stop - position, 0)
         offsets[row + 1] = size
-    return out[:size], offsets
+    return result[:size], offsets
+
+
+@inline
+def _put_escaped(byte: int, out: Bytes, size: int) -> int:
+    letter = _ESCAPE_LETTER[byte]
+    out[np.uint64(size)], out[np.uint64(size + 1)] = _BACKSLASH, letter
+    if letter != _U:
+        return size + 2
+    for index in range(4):
+        out[size + 2 + index] = _HEX_DIGITS[(byte >> (12 - 4 * index)) & 15]
+    return size + 6
 
 
 @kernel
@@ -95,27 +107,23 @@ def escape(data: Bytes, starts: Ints, ends: Ints) -> tuple[Bytes, Ints]:
         for position in range(starts[row], ends[row], BLOCK):
             capacity += 5 * count_bits(_to_escape(load_block(data, position)) & lowest(ends[row] - position))
         capacity += ends[row] - starts[row] + 2
-    out = np.empty(capacity, np.uint8)
+    result = np.empty(capacity, np.uint8)
+    data, out = borrowed(data), borrowed(result)
     offsets = np.zeros(len(starts) + 1, np.int64)
     size = 0
     for row in range(len(starts)):
-        position, end = starts[row], ends[row]
         out[size] = _QUOTE
         size += 1
-        while position < end:
-            block = load_block(data, position)
-            position, size = _copy_plain(out, size, block, _to_escape(block), position, end)
-            if position == end or not _ESCAPE_LETTER[data[position]]:
-                continue
-            byte, position = data[position], position + 1
-            letter = _ESCAPE_LETTER[byte]
-            out[size], out[size + 1] = _BACKSLASH, letter
-            size += 2
-            if letter == _U:
-                for index in range(4):
-                    out[size + index] = _HEX_DIGITS[(byte >> (12 - 4 * index)) & 15]
-                size += 4
+        for first in range(starts[row], ends[row], BLOCK):
+            position, stop = first, min(first + BLOCK, ends[row])
+            marks = _to_escape(load_block(data, first)) & lowest(stop - first)
+            while marks:
+                store_block(out, size, load_block(data, position))
+                mark = first + trailing_zeros(marks)
+                position, size = mark + 1, _put_escaped(data[np.uint64(mark)], out, size + mark - position)
+                marks = without_first(marks)
+            store_block(out, size, load_block(data, position))
+            size += stop - position
         out[size] = _QUOTE
-        size += 1
-        offsets[row + 1] = size
-    return out[:size], offsets
+        size = offsets[row + 1] = size + 1
+    return result[:size], offsets
