@@ -20,8 +20,8 @@ from curator_core.flows.home import home
 
 _UNFINISHED = [StateType.SCHEDULED, StateType.PENDING, StateType.RUNNING]
 _PAGE = 200
-# Tasks' states reach the database as events, a little after they happen.
-_EVENT_DELAY_SECONDS = 1.0
+# Tasks' states reach the database as events, which the server records once a second.
+_EVENT_DELAY_SECONDS = 1.6
 
 
 def unfinished_tasks(client: SyncPrefectClient, flow_run_id: UUID) -> list[TaskRun]:

@@ -102,6 +102,9 @@ class LocalServer(Server):
             "SERVER_UI_STATIC_DIRECTORY": str(home() / "ui"),
             "API_BLOCKS_REGISTER_ON_START": str(is_lasting),
             "SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": str(is_lasting),
+            # A transaction for each change of a task's state would be most of the server's work.
+            "SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "200",
+            "SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
         }
         if not is_lasting:
             settings |= {f"SERVER_SERVICES_{service}_ENABLED": "false" for service in _ONLY_FOR_SERVE}

@@ -27,7 +27,7 @@ from curator_core.run.spill import BarrierOutput, SpillOutput, read_spill
 from curator_core.run.state import Shard
 from curator_core.run.steps import StepFailed, apply_steps
 
-# Each module is one task per load, and a task costs the server some 30 ms: loads are as large as memory allows.
+# Each module is one task per load, and a task costs Prefect tens of milliseconds: loads are as large as memory allows.
 LOAD_BYTES = 144 << 20
 _LOAD_RECORDS = 1_000_000
 _LASTING_OS_ERRORS = (FileNotFoundError, PermissionError, IsADirectoryError, NotADirectoryError)
