@@ -43,7 +43,7 @@ def steps_before(frame: dd.DataFrame) -> list[BatchStep]:
 
 
 def as_json_lines(frame: dd.DataFrame) -> list[Callable[[], Iterator[Bytes]]] | None:
-    """What gives each partition's lines, if only batch steps lie between JSON Lines files and the frame.
+    """What gives each partition's lines, if only batch steps lie between the files and the frame.
 
     The steps then run on the records as read, as in a flow, and the fields that they leave alone are never decoded.
     """
@@ -54,7 +54,7 @@ def as_json_lines(frame: dd.DataFrame) -> list[Callable[[], Iterator[Bytes]]] | 
     load, groups = sources[0]
     fields = {field or "text" for step in steps for field in (*step.needs(), *step.adds(), *step.removes())}
     # In a frame, redaction reaches every column.
-    if not load.is_plain_json or any(map(load.is_irregular, fields)) or any(step.redacts for step in steps):
+    if not load.is_plain or any(map(load.is_irregular, fields)) or any(step.redacts for step in steps):
         return None
     return [partial(_json_lines, group, steps) for group in groups]
 

@@ -73,9 +73,13 @@ def read_files(paths: Paths, reader: str, layout: Layout) -> tuple[dd.DataFrame,
         if name not in types:
             raise unknown("field", name, types)
     types = {name: types[name] for name in layout.columns or types}
-    is_plain_json = reader == "jsonl" and not (layout.columns or layout.dtypes or layout.add_filename)
+    # Files with other columns get nulls in a frame, and a frame forgets which documents are no HTML.
+    is_alike = reader in ("parquet", "delimited") and all(
+        types.keys() == set(s.names) and s == survey.schemas[0] for s in survey.schemas
+    )
+    is_plain = (reader == "jsonl" or is_alike) and not (layout.columns or layout.dtypes or layout.add_filename)
     uniform = survey.uniform_fields() | ({layout.text_field} if has_text else set())
-    load = Load(types, layout.dtypes, filename_column(layout.add_filename), is_plain_json, uniform)
+    load = Load(types, layout.dtypes, filename_column(layout.add_filename), is_plain, uniform)
     with dask.config.set({"dataframe.convert-string": False}):
         frame = dd.from_map(load, groups, meta=load.empty(), enforce_metadata=False)
     return frame, pd.DataFrame(survey.unreadable, columns=["file", "line", "cause", "raw"]), dict(survey.skipped)
@@ -120,10 +124,10 @@ class Load:
     stored: dict[str, Any]
     wanted: dict[str, Any]
     filename_column: str | None
-    is_plain_json: bool
-    """Whether the frame holds the fields of JSON Lines files as they are, all of them and no others."""
+    is_plain: bool
+    """Whether the frame holds the files' fields as they are, all of them and no others."""
     uniform: set[str]
-    """The fields of JSON that have a value of one type in every record."""
+    """The fields that are known to have a value of one type in every record."""
 
     def is_irregular(self, field: str) -> bool:
         """Whether a field's type, and what stands for a missing value, could differ between a batch and the frame."""

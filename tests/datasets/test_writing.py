@@ -6,6 +6,7 @@ import pytest
 from curator_core import Filter, Modify, Score, Sequential
 from curator_core.data.texts import Texts
 from curator_core.datasets import DocumentDataset
+from curator_core.datasets.partitions import as_json_lines
 from curator_core.errors import UsageError
 from curator_core.modifiers import TextsModifier
 from tests.support import files_in, read_records, write_jsonl
@@ -120,3 +121,17 @@ def test_to_json_gives_what_a_frame_gives(tmp_path, step):
     dataset.persist().to_json(tmp_path / "framed")
     direct, framed = (list(map(read_records, files_in(tmp_path / name))) for name in ("direct", "framed"))
     assert direct == framed
+
+
+@pytest.mark.parametrize("later", [{"n": [2.0]}, {"other": ["x"]}])
+def test_tables_give_the_same_lines_with_frames_and_without(tmp_path, later):
+    (tmp_path / "in").mkdir()
+    pq.write_table(pa.table({"text": ["a", "bc"], "n": [1.5, None]}), tmp_path / "in/a.parquet")
+    pq.write_table(pa.table({"text": ["de"], **later}), tmp_path / "in/b.parquet")
+    chain = Sequential([Score(len, "size"), Filter(lambda size: size > 1, "size"), Modify(str.upper)])
+    dataset = chain(DocumentDataset.read_parquet(tmp_path / "in"))
+    assert (as_json_lines(dataset.df) is not None) == ("n" in later)
+    dataset.to_json(tmp_path / "direct")
+    dataset.persist().to_json(tmp_path / "frames")
+    direct, frames = ((tmp_path / name / "part-00000.jsonl").read_text() for name in ("direct", "frames"))
+    assert direct == frames and direct.startswith('{"text":"BC","n":null,')
