@@ -14,13 +14,15 @@ from prefect import Flow, get_run_logger
 from prefect.context import FlowRunContext
 from prefect.runtime import flow_run
 from prefect.states import Cancelled, Completed, Failed, State
+from prefect.utilities.callables import get_call_parameters
 
 from curator_core.errors import ShardsFailed, UsageError
 from curator_core.flows.compute import compute
+from curator_core.flows.forkserver import start_forkserver
 from curator_core.flows.history import close_tasks
 from curator_core.flows.progress import current_progress, reporting_to
 from curator_core.flows.request import Request, prepare
-from curator_core.flows.runner import ClusterRunner
+from curator_core.flows.runner import ClusterRunner, default_client
 from curator_core.flows.server import prefect_api
 from curator_core.flows.ui import RunPage, warnings_in_run_log
 from curator_core.flows.wording import headline, shard_counts
@@ -48,6 +50,8 @@ class CuratorFlow(Flow[..., Any]):
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         refuse_credentials(*args, *kwargs.values())
+        if _starts_cpu_workers(get_call_parameters(self.fn, args, kwargs)):
+            start_forkserver()  # It does its importing while the server starts.
         # Without a server to talk to, Prefect would start a throwaway one in each worker, with no password.
         with prefect_api():
             try:
@@ -56,6 +60,11 @@ class CuratorFlow(Flow[..., Any]):
                 raise ConnectionError(
                     "The Prefect server went away, so the run's history is incomplete. Finished shards are safe."
                 ) from error
+
+
+def _starts_cpu_workers(parameters: dict[str, Any]) -> bool:
+    cluster = parameters.get("cluster", "")
+    return cluster == "cpu" or (cluster is None and default_client() is None)
 
 
 def _for_the_record(value: Any) -> Any:

@@ -119,10 +119,8 @@ class ClusterRunner(DaskTaskRunner):
     def _connect(
         self, stack: ExitStack, cluster: str | None, workers: int | None, most_useful: int
     ) -> PrefectDaskClient:
-        if cluster is None:
-            with suppress(ValueError):
-                default = distributed.default_client()
-                return PrefectDaskClient(default.scheduler.address, set_as_default=False, security=default.security)
+        if cluster is None and (default := default_client()):
+            return PrefectDaskClient(default.scheduler.address, set_as_default=False, security=default.security)
         if cluster in (None, "cpu", "gpu"):
             self._is_own_cluster = True
             local = stack.enter_context(local_cluster(cluster or "cpu", workers, most_useful))
@@ -145,6 +143,12 @@ class ClusterRunner(DaskTaskRunner):
             with suppress(OSError):
                 flushing = self.client._run(flush_events, _FLUSH_SECONDS, on_error="ignore")
                 self.client.sync(lambda: flushing, callback_timeout=3 * _FLUSH_SECONDS)
+
+
+def default_client() -> distributed.Client | None:
+    with suppress(ValueError):
+        return distributed.default_client()
+    return None
 
 
 def _settings_for_workers(certificate: str | None) -> SettingsContext:
