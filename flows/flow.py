@@ -1,5 +1,6 @@
 """The flow that runs a recipe."""
 
+import inspect
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
@@ -14,7 +15,6 @@ from prefect import Flow, get_run_logger
 from prefect.context import FlowRunContext
 from prefect.runtime import flow_run
 from prefect.states import Cancelled, Completed, Failed, State
-from prefect.utilities.callables import get_call_parameters
 
 from curator_core.errors import ShardsFailed, UsageError
 from curator_core.flows.compute import compute
@@ -50,7 +50,10 @@ class CuratorFlow(Flow[..., Any]):
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         refuse_credentials(*args, *kwargs.values())
-        if _starts_cpu_workers(get_call_parameters(self.fn, args, kwargs)):
+        # The keywords may also hold Prefect's own, such as `return_state`.
+        positional = inspect.signature(self.fn).bind_partial(*args)
+        positional.apply_defaults()
+        if _starts_cpu_workers(positional.arguments | kwargs):
             start_forkserver()  # It does its importing while the server starts.
         # Without a server to talk to, Prefect would start a throwaway one in each worker, with no password.
         with prefect_api():
